@@ -1,0 +1,1 @@
+"""The case model, and reading a case file."""

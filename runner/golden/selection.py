@@ -1,0 +1,48 @@
+"""Choosing part of a golden set with `--tag` and `--case`."""
+
+import unicodedata
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from runner.errors import InputError
+from runner.golden.case import Case
+from runner.text import some_of
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The cases that have any of the tags or any of the ids; all of them when both are empty."""
+
+    tags: tuple[str, ...] = ()
+    case_ids: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, tags: Iterable[str] | None, case_ids: Iterable[str] | None) -> "Selection":
+        return cls(_canonical(tags), _canonical(case_ids))
+
+    def __bool__(self) -> bool:
+        return bool(self.tags or self.case_ids)
+
+    def keep(self, cases: Sequence[Case]) -> list[Case]:
+        if not self:
+            return list(cases)
+        tags, ids = set(self.tags), set(self.case_ids)
+        return [case for case in cases if case.case_id in ids or not tags.isdisjoint(case.tags)]
+
+    def require(self, cases: Sequence[Case]) -> list[Case]:
+        """Like `keep`, but a name that fits nothing is refused: it would shrink the run unseen."""
+        kept = self.keep(cases)
+        if self.case_ids and (unknown := set(self.case_ids) - {case.case_id for case in kept}):
+            raise InputError(f"no case has the id {some_of(sorted(unknown))}")
+        if self.tags and (unknown := set(self.tags) - _tags_of(kept)):
+            known = some_of(sorted(_tags_of(cases)), 30) or "none"
+            raise InputError(f"no case has the tag {some_of(sorted(unknown))} (tags: {known})")
+        return kept
+
+
+def _canonical(names: Iterable[str] | None) -> tuple[str, ...]:
+    return tuple(sorted({unicodedata.normalize("NFC", name.strip()) for name in names or ()}))
+
+
+def _tags_of(cases: Sequence[Case]) -> set[str]:
+    return {tag for case in cases for tag in case.tags}

@@ -1,0 +1,1 @@
+"""Pure functions: metrics, diff, statistics and sweep."""

@@ -1,0 +1,1 @@
+"""The service's request and response models."""
