@@ -1,0 +1,1 @@
+"""The workers: cases in, snapshot out."""

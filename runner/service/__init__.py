@@ -1,0 +1,1 @@
+"""HTTP to the match service: protocols, retries and pacing."""

@@ -1,0 +1,149 @@
+"""The service as the workers see it: an application in, an answer or an error out."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple
+
+import structlog
+
+from runner.service.connection import Connection
+from runner.service.failures import FatalError, RequestError, TransientError, WrongPathError
+from runner.service.pacing import Pacer
+from runner.service.protocols import ExistingMeeting, InlineProtocol, MeetingProtocol, Search
+from runner.service.retrying import RetryPolicy
+from runner.service.scratch import Ledger, ScratchMeetings
+from runner.service.transport import Transport
+from runner.text import printable, shorten
+from runner.wire.answer import Answer, read_recommendations
+from runner.wire.requests import Application
+from runner.wire.responses import raw_applications
+
+HURRIED_SECONDS = 5.0
+
+log = structlog.get_logger()
+
+
+class StopRunError(Exception):
+    """No further case is worth asking. The text is safe to show."""
+
+
+@dataclass(frozen=True)
+class Limits:
+    concurrency: int
+    timeout: float
+    retry: RetryPolicy
+    rate: float | None = None
+
+
+class Reply(NamedTuple):
+    answer: Answer
+    response: Any = None
+    application: int | None = None
+    retries_used_up: bool = False
+
+
+class MatchService:
+    """Nothing that leaves this class holds a secret."""
+
+    _protocol: InlineProtocol | MeetingProtocol | ExistingMeeting | None = None
+
+    def __init__(
+        self, connection: Connection, search: Search, limits: Limits, ledger: Ledger
+    ) -> None:
+        self._connection, self._search, self._limits = connection, search, limits
+        pacer = Pacer(limits.rate, limits.retry.backoff)
+        self._transport = Transport(connection, pacer, limits.concurrency, limits.timeout)
+        self._scratch = ScratchMeetings(self._transport, ledger)
+
+    async def choose_protocol(self, protocol: str, meeting_id: str | None) -> None:
+        if meeting_id is not None:
+            self._protocol = ExistingMeeting(self._transport, self._search, meeting_id)
+        elif protocol == "meeting" or (protocol == "auto" and await self._stores_meetings()):
+            self._protocol = MeetingProtocol(self._transport, self._search, self._scratch)
+        else:
+            self._protocol = InlineProtocol(self._transport, self._search)
+
+    async def ask(self, application: Application, repeat: int, case_id: str) -> Reply:
+        assert self._protocol is not None
+        attempts = 1
+
+        def on_retry(error: TransientError, attempt: int, wait: float) -> None:
+            nonlocal attempts
+            attempts += 1
+            self._log_retry(case_id, error, attempt, wait)
+
+        retry = partial(self._limits.retry.call, on_retry=on_retry)
+        try:
+            found = await self._protocol.ask(application, repeat, retry)
+        except FatalError as error:
+            raise StopRunError(self._safe(error)) from None
+        except RequestError as error:
+            answer = Answer(error=self._safe(error), attempts=attempts)
+            return Reply(answer, retries_used_up=isinstance(error, TransientError))
+        body = self._connection.redact_json(found.body)
+        commits = raw_applications(body)[found.application].get("recommended_commits") or []
+        answer = Answer(read_recommendations(commits), None, attempts, found.latency_ms)
+        return Reply(answer, body, found.application)
+
+    async def clean_up(self) -> None:
+        """Clear the scratch meetings, with as many retries as a case gets."""
+        if isinstance(self._protocol, MeetingProtocol):
+            await self._clear_meetings(self._limits.retry)
+
+    async def close(self) -> list[str]:
+        """Clear in a hurry what is still filled, and return the meetings that may be left so."""
+        if not isinstance(self._protocol, MeetingProtocol):
+            await self._transport.close()
+            self._scratch.close()
+            return []
+        try:
+            await self._scratch.settle(HURRIED_SECONDS)
+            usual = self._limits.retry
+            with suppress(TimeoutError):
+                async with asyncio.timeout(HURRIED_SECONDS):
+                    await self._clear_meetings(RetryPolicy(min(usual.retries, 2), usual.backoff))
+        finally:
+            await self._transport.close()
+            self._scratch.close()
+        return self._scratch.uncleared()
+
+    async def _stores_meetings(self) -> bool:
+        # The probe's meeting is never lent: a probe that lands late would empty it.
+        meeting_id = self._scratch.take()
+        self._scratch.mark_cleared(meeting_id)
+        try:
+            await self._retry(self._limits.retry, "probe", partial(self._scratch.clear, meeting_id))
+        except WrongPathError:
+            return False
+        except TransientError as error:
+            raise StopRunError(f"the service is down: {self._safe(error)}") from None
+        except RequestError as error:
+            raise StopRunError(self._safe(error)) from None
+        return True
+
+    async def _clear_meetings(self, policy: RetryPolicy) -> None:
+        waiting = iter(self._scratch.uncleared())
+
+        async def clear_until_one_fails() -> None:
+            with suppress(RequestError):
+                for meeting_id in waiting:
+                    await self._retry(policy, "clean-up", partial(self._scratch.clear, meeting_id))
+                    self._scratch.mark_cleared(meeting_id)
+
+        await asyncio.gather(*(clear_until_one_fails() for _ in range(self._limits.concurrency)))
+
+    async def _retry(
+        self, policy: RetryPolicy, what: str, attempt: Callable[[], Awaitable[None]]
+    ) -> None:
+        await policy.call(attempt, partial(self._log_retry, what))
+
+    def _log_retry(self, what: str, error: TransientError, attempt: int, wait: float) -> None:
+        cause = self._safe(error)
+        log.warning("retrying", what=what, attempt=attempt, wait=round(wait, 2), cause=cause)
+
+    def _safe(self, error: RequestError) -> str:
+        # Redacted first: a cut through a secret would leave its start unrecognised.
+        return printable(shorten(self._connection.redact(str(error)), 400))

@@ -1,0 +1,1 @@
+"""The stored format of a run, and the results folder."""
