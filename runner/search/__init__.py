@@ -1,0 +1,1 @@
+"""Pure lexical search: tokens, BM25 and the interleave."""
