@@ -1,0 +1,55 @@
+"""`matchrun accept`."""
+
+import sys
+from typing import Annotated
+
+from runner.cli import options as o
+from runner.cli.runs import locate, target_name
+from runner.cli.settings import load_settings
+from runner.cli.streams import emit
+from runner.errors import InputError
+from runner.golden.selection import Selection
+from runner.reports.acceptance import render_plan, render_result
+from runner.scoring.outcomes import judge_all
+from runner.snapshots.folder import TargetFolder
+from runner.snapshots.reader import read_snapshot
+from runner.verdict.acceptance import plan_acceptance
+from runner.verdict.baseline import read_baseline, rules_of, write_baseline
+
+Only = Annotated[list[str] | None, o.option("--case", "Forgive just this case.", metavar="ID")]
+Yes = Annotated[bool, o.option("--yes", "Forgive without asking.")]
+
+
+def command(
+    snapshot: o.StoredRun = None,
+    case_ids: Only = None,
+    yes: Yes = False,
+    baseline: o.Baseline = None,
+    target: o.TargetName = None,
+    results: o.Results = None,
+) -> None:
+    """Take a run's verdicts into the baseline."""
+    settings = load_settings(locals())
+    run = read_snapshot(locate(snapshot, settings))
+    folder = TargetFolder(settings.results, run.header.target.name)
+    if target_name(settings) not in (None, folder.name):
+        raise InputError(f"{run.path} is a run of {folder.name}, not of {target_name(settings)}")
+    path = settings.baseline or folder.baseline_file
+    outcomes = judge_all(run.cases, run.answers, rules_of(run.header.options))
+    only = Selection.of(None, case_ids).case_ids
+    with folder.locked():
+        plan = plan_acceptance(read_baseline(path), run.header, outcomes, only)
+        emit(render_plan(plan, run.name, outcomes))
+        if plan.forgiven and not yes:
+            _confirm()
+        write_baseline(path, plan.baseline)
+        folder.mark_accepted(run.path.stem)
+    emit(render_result(plan, path))
+
+
+def _confirm() -> None:
+    if not sys.stdin.isatty():
+        raise InputError("nothing was changed; pass --yes to forgive these cases")
+    emit("Forgive these cases? [y/N] ")
+    if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+        raise InputError("nothing was changed")

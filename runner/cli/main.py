@@ -1,0 +1,99 @@
+"""The entry point: finds the command, and turns every way of ending into an exit code."""
+
+import gc
+import io
+import signal
+import sys
+import traceback
+from collections.abc import Sequence
+from importlib import import_module
+from typing import Annotated, NoReturn
+
+import typer
+
+from runner import __version__
+from runner.cli.exits import Exit
+from runner.cli.streams import emit, say
+from runner.errors import InputError, Interrupted, MatchrunError
+
+# Each is a module here, whose `command` is a function or a `typer.Typer` of subcommands.
+COMMANDS = (
+    "run",
+    "evaluate",
+    "diff",
+    "accept",
+    "history",
+    "prune",
+    "sweep",
+    "serve",
+    "cases",
+    "study",
+)
+
+
+def main() -> NoReturn:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # Cron's locale is seldom UTF-8.
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, _interrupt)
+    # Answers hold no cycles, and at the default threshold the collector walks them again and again.
+    gc.set_threshold(200_000, 20, 100)
+    sys.exit(invoke(sys.argv[1:]))
+
+
+def invoke(arguments: Sequence[str]) -> int:
+    try:
+        _application(arguments)(args=list(arguments), prog_name="matchrun")
+    except SystemExit as ending:
+        return int(ending.code or 0)
+    except Interrupted as interruption:
+        say(f"interrupted by {signal.Signals(interruption.signal_number).name}")
+        return 128 + interruption.signal_number
+    except MatchrunError as error:
+        say(error)
+        return Exit.BAD_INPUT if isinstance(error, InputError) else Exit.NO_VERDICT
+    except OSError as error:
+        say(error)
+        return Exit.NO_VERDICT
+    except Exception:
+        say(f"crashed, so there is no verdict\n{traceback.format_exc().rstrip()}")
+        return Exit.NO_VERDICT
+    return Exit.OK
+
+
+def _application(arguments: Sequence[str]) -> typer.Typer:
+    """Only the command that is called gets imported."""
+    app = typer.Typer(
+        add_completion=False,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    app.callback()(_matchrun)
+    for name in [name for name in arguments[:1] if name in COMMANDS] or COMMANDS:
+        command = import_module(f"runner.cli.{name}").command
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=name)
+        else:
+            app.command(name)(command)
+    return app
+
+
+def _interrupt(number: int, _frame: object) -> NoReturn:
+    raise Interrupted(number)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        emit(f"matchrun {__version__}\n")
+        raise typer.Exit
+
+
+def _matchrun(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Tell whether a commit matcher got better or worse. Try: matchrun run --sample"""

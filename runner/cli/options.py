@@ -1,0 +1,80 @@
+"""Flags that several commands share. None means that the flag was not given."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+TARGET = "Target"
+SCORING = "Scoring"
+GATES = "Gates"
+OUTPUT = "Output"
+
+
+def option(name: str, text: str, panel: str | None = None, metavar: str | None = None) -> Any:
+    return typer.Option(name, help=text, rich_help_panel=panel, metavar=metavar, show_default=False)
+
+
+TargetName = Annotated[
+    str | None, option("--target", "A target of matchrun.toml or of results/.", TARGET, "NAME")
+]
+Results = Annotated[
+    Path | None, option("--results", "Where runs are stored. Default: results.", TARGET, "DIR")
+]
+Repo = Annotated[
+    Path | None, option("--repo", "Use the built-in matcher on a git history.", TARGET, "DIR")
+]
+Sample = Annotated[bool, option("--sample", "Use the built-in matcher on the sample.", TARGET)]
+Until = Annotated[
+    str | None, option("--until", "With --repo: index no commit after this.", TARGET, "REV")
+]
+Helper = Annotated[
+    bool, option("--helper", "Built-in matcher: also search split identifiers.", TARGET)
+]
+
+Cases = Annotated[Path | None, option("--cases", "The golden cases.", SCORING, "FILE")]
+TopK = Annotated[
+    int | None, option("--top-k", "How many recommendations count. Default: 5.", SCORING, "K")
+]
+Threshold = Annotated[
+    int | None,
+    option("--confidence-threshold", "Confident from this score up. Default: 70.", SCORING, "N"),
+]
+FailOnFalsePositive = Annotated[
+    bool | None,
+    option("--fail-on-false-positive", "A confident false positive fails a case.", SCORING),
+]
+Tags = Annotated[
+    list[str] | None, option("--tag", "Only cases with this tag. Repeatable.", SCORING, "TAG")
+]
+CaseIds = Annotated[
+    list[str] | None, option("--case", "Only this case. Repeatable.", SCORING, "ID")
+]
+
+FailOnFailure = Annotated[bool, option("--fail-on-failure", "Exit 1 if any case fails.", GATES)]
+Baseline = Annotated[
+    Path | None, option("--baseline", "A baseline in place of the target's own.", GATES, "FILE")
+]
+Minimums = Annotated[
+    list[str] | None, option("--min", "Exit 1 if a metric is lower.", GATES, "METRIC=VALUE")
+]
+Maximums = Annotated[
+    list[str] | None, option("--max", "Exit 1 if a metric is higher.", GATES, "METRIC=VALUE")
+]
+
+Json = Annotated[bool, option("--json", "Print one JSON object.", OUTPUT)]
+Quiet = Annotated[bool, option("--quiet", "Print nothing unless there is trouble.", OUTPUT)]
+Fixture = Annotated[
+    Path | None, option("--fixture", "Write the answers as one match response.", OUTPUT, "FILE")
+]
+Junit = Annotated[Path | None, option("--junit", "Write JUnit XML.", OUTPUT, "FILE")]
+Markdown = Annotated[
+    Path | None, option("--markdown", "Write a pull request comment.", OUTPUT, "FILE")
+]
+Html = Annotated[Path | None, option("--html", "Write a page that works offline.", OUTPUT, "FILE")]
+Trec = Annotated[Path | None, option("--trec", "Write TREC qrels and a run.", OUTPUT, "DIR")]
+
+StoredRun = Annotated[
+    str | None,
+    typer.Argument(help="A path or a label. Default: the newest finished run.", show_default=False),
+]

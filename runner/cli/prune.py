@@ -1,0 +1,37 @@
+"""`matchrun prune`."""
+
+from typing import Annotated
+
+import typer
+
+from runner.cli import options as o
+from runner.cli.runs import stored_runs
+from runner.cli.settings import load_settings
+from runner.cli.streams import emit, say
+from runner.text import counted
+from runner.verdict.history import prunable
+
+Keep = Annotated[int, typer.Option(min=0, metavar="N", help="How many of the newest runs stay.")]
+DryRun = Annotated[bool, o.option("--dry-run", "List what would go, and remove nothing.")]
+
+
+def command(
+    keep: Keep,
+    dry_run: DryRun = False,
+    target: o.TargetName = None,
+    results: o.Results = None,
+    quiet: o.Quiet = False,
+) -> None:
+    """Remove old runs, but never the newest complete one, nor an accepted or labelled one."""
+    folder = stored_runs(load_settings(locals()))
+    with folder.locked():
+        runs = list(folder.entries(lambda damage: say(f"kept: {damage}")))
+        doomed = prunable(runs, folder.accepted_runs(), keep)
+        for run in doomed:
+            if dry_run:
+                emit(f"{run.name}\n")
+            else:
+                run.path.unlink()
+    if not quiet:
+        verb = "Would remove" if dry_run else "Removed"
+        emit(f"{verb} {counted(len(doomed), 'run')} of {len(runs):,} from {folder.name}.\n")

@@ -1,0 +1,118 @@
+"""One run from start to end: lock the target, ask, judge, close the snapshot."""
+
+import traceback
+from dataclasses import dataclass
+from pathlib import Path
+
+from runner import __version__
+from runner.batch.resume import reusable_answers, why_not_resume
+from runner.batch.workers import Batch
+from runner.cli.live import configure_logs, progress_bar, run_until_signal
+from runner.cli.settings import Settings
+from runner.cli.streams import say
+from runner.cli.targets import Local, Remote
+from runner.errors import InputError, MatchrunError, NoVerdictError
+from runner.golden.case import Case
+from runner.golden.reader import read_cases
+from runner.golden.selection import Selection
+from runner.service.client import Limits, MatchService
+from runner.service.protocols import Search
+from runner.service.retrying import RetryPolicy
+from runner.snapshots.folder import TargetFolder
+from runner.snapshots.ledger import ScratchLedger
+from runner.snapshots.schema import Header, Options, now
+from runner.snapshots.writer import SnapshotWriter
+from runner.text import printable
+from runner.verdict.assessment import Assessment
+from runner.verdict.gates import Demands
+from runner.verdict.referee import Referee
+from runner.wire.requests import MAX_TOP_K
+
+
+@dataclass(frozen=True)
+class Run:
+    settings: Settings
+    service: Remote | Local
+    selection: Selection
+    demands: Demands
+    fail_on_regression: bool
+    label: str | None
+    resume: bool
+    quiet: bool
+
+    def carry_out(self) -> Assessment:
+        try:
+            return self._carry_out()
+        except MatchrunError:
+            raise
+        except Exception:
+            trace = self.service.redact(traceback.format_exc().rstrip())
+            raise NoVerdictError(f"crashed, so there is no verdict\n{trace}") from None
+
+    def _carry_out(self) -> Assessment:
+        every_case = read_cases(self.service.case_file)
+        cases = self.selection.require(every_case)
+        options = self._options()
+        folder = TargetFolder(self.settings.results, self.service.target.name)
+        configure_logs(quiet=self.quiet)
+        with folder.locked():
+            referee = Referee(folder, self.settings.baseline, say)
+            ledger = ScratchLedger(folder.scratch_file, self.service.target.url)
+            with self._open_snapshot(folder, options, cases) as writer:
+                stopped = run_until_signal(self._ask(writer, options, every_case, ledger))
+                snapshot = writer.snapshot()
+                assessment = referee.assess(snapshot, self.demands, self.fail_on_regression)
+                assessment.stopped = stopped
+                writer.finish(referee.record(snapshot, assessment))
+        return assessment
+
+    def _options(self) -> Options:
+        settings = self.settings
+        if settings.protocol == "inline" and settings.meeting_id:
+            raise InputError("--meeting-id matches a stored meeting, so it cannot be inline")
+        if settings.protocol != "inline" and settings.top_k > MAX_TOP_K:
+            raise InputError(f"--top-k: the service returns at most {MAX_TOP_K}")
+        from_settings = settings.model_dump(include=set(Options.model_fields))
+        return Options(**from_settings, header_names=self.service.header_names)
+
+    def _open_snapshot(
+        self, folder: TargetFolder, options: Options, cases: list[Case]
+    ) -> SnapshotWriter:
+        header = Header(
+            tool_version=__version__,
+            started_at=now(),
+            target=self.service.target,
+            options=options,
+            label=self.label and printable(self.label),
+            selection=self.selection,
+            case_count=len(cases),
+        )
+        if not self.resume:
+            return SnapshotWriter(folder.next_run_file(), header, cases)
+        newest = next(folder.entries(), None)
+        obstacle = why_not_resume(newest, header)
+        if obstacle or newest is None:
+            self._note(f"starting afresh: {obstacle}")
+            return SnapshotWriter(folder.next_run_file(), header, cases)
+        self._note(f"resuming {newest.name}")
+        # A finished snapshot never changes, so its answers move on into a new one.
+        path: Path = folder.next_run_file() if newest.closing else newest.path
+        header = header.model_copy(update={"label": header.label or newest.header.label})
+        return SnapshotWriter(path, header, cases, reusable_answers(newest, cases))
+
+    async def _ask(
+        self, writer: SnapshotWriter, options: Options, cases: list[Case], ledger: ScratchLedger
+    ) -> str | None:
+        settings = self.settings
+        ids = {case.application_id for case in cases}
+        search = Search(list(self.service.target.repository_ids), options.top_k, ids)
+        retry = RetryPolicy(settings.retries, settings.backoff)
+        limits = Limits(settings.concurrency, settings.timeout, retry, settings.rate)
+        async with self.service.connected() as connection:
+            with progress_bar(len(writer.unanswered()), quiet=self.quiet) as advance:
+                batch = Batch(MatchService(connection, search, limits, ledger), writer, advance)
+                return await batch.run(options, settings.concurrency, settings.deadline)
+
+    def _note(self, message: str) -> None:
+        if not self.quiet:
+            say(message)

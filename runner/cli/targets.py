@@ -1,0 +1,93 @@
+"""Turning flags and settings into the one service that a run asks."""
+
+import os
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from runner.cli.builtin import BuiltIn
+from runner.cli.runs import target_name
+from runner.cli.settings import SETTINGS_FILE, Settings, named_targets
+from runner.errors import InputError
+from runner.service.connection import Connection
+from runner.snapshots.schema import Target
+from runner.text import Redactor, some_of
+from runner.wire.address import Address
+
+
+@dataclass(frozen=True)
+class Remote:
+    target: Target
+    case_file: Path
+    header_names: tuple[str, ...]
+    connection: Connection
+
+    @property
+    def redact(self) -> Redactor:
+        return self.connection.redact
+
+    @asynccontextmanager
+    async def connected(self) -> AsyncIterator[Connection]:
+        yield self.connection
+
+
+@dataclass(frozen=True)
+class Local:
+    target: Target
+    case_file: Path
+    built_in: BuiltIn
+    header_names = ()
+    redact = Redactor()
+
+    @asynccontextmanager
+    async def connected(self) -> AsyncIterator[Connection]:
+        from runner.local.server import serving
+
+        async with serving(self.built_in.matcher) as url:
+            yield Connection(Address.parse(url))
+
+
+def local(built_in: BuiltIn, case_file: Path) -> Local:
+    target = Target(name=built_in.name, repository_ids=(1,), matcher=built_in.description)
+    return Local(target, case_file, built_in)
+
+
+def remote(settings: Settings, header_flags: Sequence[str]) -> Remote:
+    name = target_name(settings)
+    if name is None:
+        raise InputError(
+            "no target: pass --url with --repository-id, --target NAME, --repo DIR or --sample"
+        )
+    if settings.url is None:
+        known = some_of(named_targets()) or "none"
+        raise InputError(
+            f"the target {name!r} has no url (the targets in {SETTINGS_FILE}: {known})"
+        )
+    if not settings.repository_id:
+        raise InputError("no repository id: pass --repository-id, or REPOSITORY_ID= to make")
+    address = Address.parse(settings.url.get_secret_value())
+    headers = _headers(settings, header_flags)
+    token = settings.token.get_secret_value() if settings.token else None
+    return Remote(
+        Target(name=name, url=address.base, repository_ids=sorted(set(settings.repository_id))),
+        settings.case_file(),
+        tuple(sorted(headers)),
+        Connection(address, token, headers, settings.ca_file),
+    )
+
+
+def _headers(settings: Settings, flags: Sequence[str]) -> dict[str, str]:
+    headers = {}
+    for flag in flags:
+        name, colon, value = flag.partition(":")
+        if not colon:
+            raise InputError("write --header as 'Name: value'")
+        headers[name.strip().lower()] = value
+    for name, variable in settings.header_env.items():
+        if name.lower() not in headers:
+            # The variable is not named: a secret pasted in its place would be printed.
+            if not os.environ.get(variable):
+                raise InputError(f"the variable that header_env names for {name} is not set")
+            headers[name.lower()] = os.environ[variable]
+    return headers

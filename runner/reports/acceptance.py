@@ -1,0 +1,29 @@
+"""What `accept` is about to do, and what it did."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from runner.reports.console import Page, styled
+from runner.reports.findings import explain_failure
+from runner.scoring.outcomes import Outcome
+from runner.text import counted, printable, some_of
+from runner.verdict.acceptance import Acceptance
+
+
+def render_plan(plan: Acceptance, run_name: str, outcomes: Sequence[Outcome]) -> str:
+    page = Page()
+    page.line(f"Accepting {run_name}")
+    for change in plan.option_changes:
+        page.line(styled(f"  changes {change}", "warn"))
+    if unanswered := [outcome.case.case_id for outcome in outcomes if outcome.error is not None]:
+        page.line(styled(f"  leaves as they are, having no answer: {some_of(unanswered)}", "warn"))
+    for case_id, outcome in plan.forgiven.items():
+        why = explain_failure(outcome)[0].text if outcome else "it is no longer in the case file"
+        page.line(styled(f"  forgives {case_id}", "bad"), f": {why}")
+    return str(page)
+
+
+def render_result(plan: Acceptance, path: Path) -> str:
+    listed = counted(len(plan.baseline.passing), "case")
+    changes = f"{plan.added:,} added, {len(plan.forgiven):,} forgiven"
+    return printable(f"{path} now lists {listed}: {changes}.") + "\n"

@@ -1,0 +1,1 @@
+"""The baseline, the gates and a target's history."""

@@ -1,0 +1,53 @@
+import json
+import os
+import subprocess
+import sys
+from dataclasses import dataclass
+
+from runner.cli.main import invoke
+from tests.support.shared import ROOT
+
+
+@dataclass
+class Result:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+
+class Matchrun:
+    """Calling it runs a command in this process, which is quick; `process` starts a real one."""
+
+    def __init__(self, capsys):
+        self._capsys = capsys
+
+    def __call__(self, *arguments):
+        self._capsys.readouterr()
+        code = invoke([str(argument) for argument in arguments])
+        result = Result(code, *self._capsys.readouterr())
+        assert "Traceback" not in result.err, result.err
+        return result
+
+    def start(self, *arguments, env=None, **options):
+        return subprocess.Popen(
+            [sys.executable, "-m", "runner", *map(str, arguments)],
+            env=os.environ | {"PYTHONPATH": str(ROOT)} | (env or {}),
+            encoding="utf-8",
+            **{"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+            | options,
+        )
+
+    def process(self, *arguments, **options):
+        return finish(self.start(*arguments, **options))
+
+
+def finish(process):
+    try:
+        out, err = process.communicate(timeout=120)
+    finally:
+        process.kill()
+    return Result(process.returncode, out, err)
