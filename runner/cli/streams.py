@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Iterable
 from contextlib import suppress
 
 from runner.text import printable
@@ -14,6 +15,10 @@ def emit(text: str) -> None:
         sys.stdout.flush()
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def emit_lines(lines: Iterable[str]) -> None:
+    emit("".join(f"{printable(line)}\n" for line in lines))
 
 
 def say(message: object) -> None:

@@ -20,6 +20,7 @@ from runner.files import JsonObject
 from runner.text import normalise
 
 MIN_HASH_DIGITS = 7
+HASH_PATTERN = r"^[0-9a-fA-F]{7,64}$"
 QUARANTINE = "quarantine"
 
 
@@ -65,7 +66,7 @@ _Name = Annotated[
     AfterValidator(_composed),
 ]
 _Hash = Annotated[
-    str, StringConstraints(strip_whitespace=True, to_lower=True, pattern=r"^[0-9a-fA-F]{7,64}$")
+    str, StringConstraints(strip_whitespace=True, to_lower=True, pattern=HASH_PATTERN)
 ]
 _Hashes = Annotated[tuple[_Hash, ...], _ListOrOne]
 # Any constraint makes pydantic refuse a lone surrogate, which could not be sent as UTF-8.

@@ -11,7 +11,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from runner.errors import InputError, validation_problems
 from runner.files import TOO_DEEP, JsonObject, nested_too_deep, read_json, require_version
-from runner.golden.case import KEYS, Case
+from runner.golden.case import HASH_PATTERN, KEYS, Case
 from runner.text import likely_meant, normalise, some_of
 
 FORMAT_VERSION = 1
@@ -21,7 +21,7 @@ _CASE = TypeAdapter(Case)
 _KNOWN = frozenset(KEYS)
 _FILLER_WORDS = {"application", "case", "commit", "hash", "id", "sha", "should"}
 _PLAIN_WORDS = {
-    "String should match pattern '^[0-9a-fA-F]{7,64}$'": "must be one hash of 7 to 64 hex digits",
+    f"String should match pattern '{HASH_PATTERN}'": "must be one hash of 7 to 64 hex digits",
     "String should match pattern '\\S'": "must not be blank",
     "Input should be a valid tuple": "must be a list",
     "Input should be a valid string, unable to parse raw data as a unicode string": (

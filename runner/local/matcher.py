@@ -7,7 +7,7 @@ from runner.commits.history import Commit
 from runner.files import JsonObject, bundled, read_json
 from runner.search.bm25 import Index, ranking
 from runner.search.interleave import interleave
-from runner.search.tokens import split_words, with_hangul_bigrams, words
+from runner.search.tokens import split_words, terms, words
 from runner.wire.requests import Application, MatchRequest
 
 CONFIDENCE_FLOOR = 70
@@ -26,17 +26,14 @@ def sample_commits() -> list[Commit]:
 class _Search:
     def __init__(self, commits: Sequence[Commit], tokenise: Callable[[str], list[str]]) -> None:
         self._tokenise = tokenise
-        self._index = Index(self._terms(commit.text) for commit in commits)
+        self._index = Index(terms(commit.text, tokenise) for commit in commits)
 
     def confident(self, query: str, most: int) -> dict[int, int]:
         """The best commits at or above the floor, each with its confidence."""
-        terms = self._terms(query)
-        scores, full_score = self._index.scores(terms), self._index.full_score(terms)
+        wanted = terms(query, self._tokenise)
+        scores, full_score = self._index.scores(wanted), self._index.full_score(wanted)
         best = ((i, confidence(scores[i], full_score)) for i in ranking(scores)[:most])
         return dict(takewhile(lambda found: found[1] >= CONFIDENCE_FLOOR, best))
-
-    def _terms(self, text: str) -> list[str]:
-        return with_hangul_bigrams(self._tokenise(text))
 
 
 class Matcher:

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Callable
 
 _WORD = re.compile(r"[^\W_]+")
 _INSIDE_AN_IDENTIFIER = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
@@ -19,13 +19,13 @@ def split_words(text: str) -> list[str]:
     return words(_INSIDE_AN_IDENTIFIER.sub(" ", text))
 
 
-def with_hangul_bigrams(tokens: Iterable[str]) -> list[str]:
-    """Korean joins particles to words, so `로그에서` meets `로그` only as pairs of syllables."""
-    terms = []
-    for token in tokens:
+def terms(text: str, tokenise: Callable[[str], list[str]] = words) -> list[str]:
+    """Tokens, with Hangul as pairs of syllables: only so does `로그에서` meet `로그`."""
+    found = []
+    for token in tokenise(text):
         if token.isascii():
-            terms.append(token)
+            found.append(token)
             continue
         for hangul, other in _HANGUL_OR_NOT.findall(token):
-            terms += [hangul[i : i + 2] for i in range(len(hangul) - 1)] or [hangul or other]
-    return terms
+            found += [hangul[i : i + 2] for i in range(len(hangul) - 1)] or [hangul or other]
+    return found

@@ -1,0 +1,1 @@
+"""Growing the golden set and keeping it true."""
