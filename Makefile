@@ -38,6 +38,14 @@ diff: $(VENV)/.has-core ## Compare the last two complete runs
 fixtures: $(VENV)/.has-core ## Run, and write the answers to FIXTURE= as one match response
 	@$(MATCHRUN) run $(OR_SAMPLE) --fixture "$(FIXTURE)" $(ARGS)
 
+study: $(VENV)/.has-core ## Run the cost study on three installed Python packages
+	@set -e; out=results/study-$$(date -u +%Y%m%dT%H%M%SZ); \
+	site=$$($(BIN)/python -c 'import sysconfig; print(sysconfig.get_path("purelib"))'); \
+	$(MATCHRUN) study observe --out $$out.csv \
+		$(foreach name,aiohttp numpy pydantic,--source "$(name)=$$site/$(name)"); \
+	$(MATCHRUN) study train --observations $$out.csv --out $$out $(ARGS); \
+	$(MATCHRUN) study verify $$out >&2
+
 test: $(VENV)/.has-dev ## Run the tests
 	$(BIN)/pytest -n auto $(ARGS)
 

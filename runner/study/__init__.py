@@ -1,0 +1,1 @@
+"""The cost study: is a second search worth its calls?"""
