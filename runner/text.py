@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from difflib import SequenceMatcher
-from urllib.parse import quote, quote_plus
+from urllib.parse import quote_plus
 
 REDACTED = "[redacted]"
 
@@ -55,39 +55,35 @@ def likely_meant(key: str, known: Iterable[str]) -> str | None:
 
 
 class Redactor:
-    """Removes secrets from text that came from outside, in the forms that an echo gives them."""
+    """Removes secrets from text that came from outside, however an echo escaped them."""
 
     def __init__(self, secrets: Iterable[str] = ()) -> None:
-        forms = {
-            form
-            for secret in secrets
-            if secret
-            for form in (
-                secret,
-                quote(secret, safe=""),
-                quote_plus(secret),
-                repr(secret)[1:-1],
-                secret.replace("/", "\\/"),
-                secret.replace("\\", "\\\\").replace('"', '\\"'),
-                secret.encode().decode("latin-1"),
-            )
-        }
-        # A value as short as "1" would shred every message, so it must stand as a word.
-        self._pattern = re.compile(
-            "|".join(
-                re.escape(form)
-                if len(form) >= _SHORT_SECRET
-                else rf"(?<!\w){re.escape(form)}(?!\w)"
-                for form in sorted(forms, key=len, reverse=True)
-            )
-        )
-        self._forms = forms
+        longest_first = sorted(set(filter(None, secrets)), key=len, reverse=True)
+        self._pattern = re.compile("|".join(map(_secret_pattern, longest_first)))
+        # No escaping touches letters and digits, so a text without these holds no secret.
+        self._cores = [max(re.split("[^A-Za-z0-9]", s), key=len) for s in longest_first]
 
     def __bool__(self) -> bool:
-        return bool(self._forms)
+        return bool(self._cores)
 
     def may_find_one_in(self, text: str) -> bool:
-        return any(form in text for form in self._forms)
+        return any(core in text for core in self._cores)
 
     def __call__(self, text: str) -> str:
-        return self._pattern.sub(REDACTED, text) if self._forms else text
+        return self._pattern.sub(REDACTED, text) if self.may_find_one_in(text) else text
+
+
+def _secret_pattern(secret: str) -> str:
+    pattern = "".join(map(_however_escaped, secret))
+    # A value as short as "1" would shred every message, so it must stand as a word.
+    return pattern if len(secret) >= _SHORT_SECRET else rf"(?<!\w){pattern}(?!\w)"
+
+
+def _however_escaped(character: str) -> str:
+    """As it is, or as a URL, JSON, a repr, HTML or a header read as Latin-1 would show it."""
+    if character.isascii() and character.isalnum():
+        return character
+    raw = character.encode("utf-8", "replace")
+    percent = "".join(f"%{byte:02x}" for byte in raw)
+    plain = "|".join(map(re.escape, {character, raw.decode("latin-1"), quote_plus(raw)}))
+    return rf"(?i:\\{{0,3}}(?:{plain})|{percent}|\\u{ord(character):04x}|&#?\w{{2,8}};)"

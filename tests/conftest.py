@@ -4,7 +4,10 @@ import pytest
 from hypothesis import settings
 
 from tests.support.commands import Matchrun
+from tests.support.repository import GitRepository
+from tests.support.service import FakeService
 from tests.support.shared import SHARED
+from tests.support.staging import Staging
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
@@ -29,3 +32,19 @@ def shared():
     if not SHARED.is_dir():
         pytest.skip("the recordings in ../shared are absent")
     return SHARED
+
+
+@pytest.fixture
+def service():
+    with FakeService() as running:
+        yield running
+
+
+@pytest.fixture
+def staging(matchrun, service):
+    return Staging(matchrun, service)
+
+
+@pytest.fixture
+def repo(tmp_path):
+    return GitRepository(tmp_path / "repo")

@@ -14,6 +14,8 @@ from pydantic import (
     PositiveInt,
     SecretStr,
     ValidationError,
+    ValidationInfo,
+    field_validator,
 )
 from pydantic_settings import BaseSettings, EnvSettingsSource, NoDecode, SettingsConfigDict
 
@@ -67,6 +69,13 @@ class Settings(BaseSettings):
     backoff: PositiveFloat = 0.5
     rate: PositiveFloat | None = None
     deadline: PositiveFloat | None = None
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _no_boolean_for_a_number(cls, value: object, info: ValidationInfo) -> object:
+        if isinstance(value, bool) and info.field_name != "fail_on_false_positive":
+            raise ValueError("must not be true or false")
+        return value
 
     def case_file(self) -> Path:
         found = self.cases or next((path for path in DEFAULT_CASE_FILES if path.exists()), None)

@@ -1,5 +1,6 @@
 """A golden case: what a meeting decided, and the commits that are right and wrong for it."""
 
+import json
 import unicodedata
 from dataclasses import fields
 from enum import StrEnum
@@ -16,11 +17,12 @@ from pydantic import (
 from pydantic.dataclasses import dataclass
 from pydantic.json_schema import SkipJsonSchema
 
-from runner.files import JsonObject
+from runner.files import TOO_DEEP, JsonObject, nested_too_deep
 from runner.text import normalise
 
 MIN_HASH_DIGITS = 7
 HASH_PATTERN = r"^[0-9a-fA-F]{7,64}$"
+HALF_A_PAIR = "holds half of a surrogate pair, which is not text"
 QUARANTINE = "quarantine"
 
 
@@ -52,6 +54,16 @@ def _as_id(value: object) -> object:
     if isinstance(value, bool):
         raise ValueError("must be an integer, not true or false")
     return None if value == "" else value
+
+
+def _sendable(item: JsonObject) -> JsonObject:
+    if nested_too_deep(item):
+        raise ValueError(TOO_DEEP)
+    try:
+        json.dumps(item, ensure_ascii=False).encode()
+    except UnicodeEncodeError:
+        raise ValueError(HALF_A_PAIR) from None
+    return item
 
 
 def _composed(text: str) -> str:
@@ -103,7 +115,9 @@ class Case:
         Field(description="For slicing. `quarantine` keeps the case out of the exit code."),
     ] = ()
     timeline: Annotated[
-        tuple[JsonObject, ...], _ListOrOne, Field(description="Passed on to the service as it is.")
+        tuple[Annotated[JsonObject, AfterValidator(_sendable)], ...],
+        _ListOrOne,
+        Field(description="Passed on to the service as it is."),
     ] = ()
     notes: SkipJsonSchema[JsonObject | None] = None
     """The keys of the case that matchrun does not know."""

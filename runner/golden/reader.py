@@ -11,7 +11,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from runner.errors import InputError, validation_problems
 from runner.files import TOO_DEEP, JsonObject, nested_too_deep, read_json, require_version
-from runner.golden.case import HASH_PATTERN, KEYS, Case
+from runner.golden.case import HALF_A_PAIR, HASH_PATTERN, KEYS, Case
 from runner.text import likely_meant, normalise, some_of
 
 FORMAT_VERSION = 1
@@ -24,9 +24,7 @@ _PLAIN_WORDS = {
     f"String should match pattern '{HASH_PATTERN}'": "must be one hash of 7 to 64 hex digits",
     "String should match pattern '\\S'": "must not be blank",
     "Input should be a valid tuple": "must be a list",
-    "Input should be a valid string, unable to parse raw data as a unicode string": (
-        "holds half of a surrogate pair, which is not text"
-    ),
+    "Input should be a valid string, unable to parse raw data as a unicode string": HALF_A_PAIR,
     "Input should be a valid string": "must be text, in quotes",
     "Field required": "required",
 }
@@ -89,7 +87,7 @@ def _read_entry(entry: object) -> tuple[Case | None, list[str]]:
         case = parse_case(entry)
     except ValidationError as error:
         return None, problems + [_in_plain_words(line) for line in validation_problems(error)]
-    if (case.notes or case.timeline) and nested_too_deep(entry):
+    if case.notes and nested_too_deep(case.notes):
         problems.append(TOO_DEEP)
     return case, problems
 

@@ -125,8 +125,6 @@ def explain_change(change: Change) -> list[Line]:
     lines: dict[str, Line] = {}
     for commit in commits:
         before, after = place_of(commit, old), place_of(commit, new)
-        if not commit.commit_hash:
-            before, after = _hashless(old), _hashless(new)
         was, now = (place(*found) if found else "absent" for found in (before, after))
         if was != now:
             role = change.case.role_of(commit.commit_hash)
@@ -156,11 +154,6 @@ def _explain_instability(outcome: Outcome) -> list[Line]:
 def _confident_false_positives(outcome: Outcome) -> list[tuple[int, Recommendation]]:
     ranked = enumerate(outcome.top, start=1)
     return [(r, c) for r, c in ranked if c.commit_hash in outcome.confident_false_positives]
-
-
-def _hashless(outcome: Outcome) -> tuple[int, Recommendation] | None:
-    ranked = enumerate(outcome.top, start=1)
-    return next(((rank, commit) for rank, commit in ranked if not commit.commit_hash), None)
 
 
 def place(rank: int, commit: Recommendation) -> str:

@@ -1,6 +1,7 @@
 """Every case's answer as one ordinary match response, for other tools to test against."""
 
-from runner.files import pretty_json
+from runner.files import JsonObject, pretty_json
+from runner.golden.case import Case
 from runner.verdict.assessment import Assessment
 from runner.wire.responses import match_response
 
@@ -12,12 +13,17 @@ def render(assessment: Assessment) -> str:
     outcomes, recording = assessment.outcomes, assessment.recording
     answered = recording.applications(outcome.answer for outcome in outcomes)
     applications = [
-        application
-        | {
-            "application_id": outcome.case.application_id,
-            "application_title": outcome.case.application_title,
-            "recommended_commits": application.get("recommended_commits") or [],
-        }
+        _under_its_case(application, outcome.case)
         for outcome, application in zip(outcomes, answered, strict=True)
     ]
     return pretty_json(match_response(MEETING_ID, recording.repository_ids, applications))
+
+
+def _under_its_case(application: JsonObject, case: Case) -> JsonObject:
+    own = {
+        "application_id": case.application_id,
+        "application_document_id": None,
+        "application_title": case.application_title,
+        "recommended_commits": application.get("recommended_commits") or [],
+    }
+    return own | {key: application[key] for key in sorted(application.keys() - own.keys())}

@@ -105,15 +105,17 @@ def _kind(old: Outcome, new: Outcome) -> Kind:
 
 
 def _same_recommendation(old: Recommendation, new: Recommendation) -> bool:
-    return old.confidence == new.confidence and (
-        old.commit_hash == new.commit_hash or same_commit(old.commit_hash, new.commit_hash)
-    )
+    return old.confidence == new.confidence and _same_hash(old, new)
+
+
+def _same_hash(one: Recommendation, other: Recommendation) -> bool:
+    return one.commit_hash == other.commit_hash or same_commit(one.commit_hash, other.commit_hash)
 
 
 def place_of(commit: Recommendation, outcome: Outcome) -> tuple[int, Recommendation] | None:
     """The rank and entry of `commit` in the whole stored list, past K too."""
     for rank, listed in enumerate(outcome.answer.recommendations, start=1):
-        if same_commit(listed.commit_hash, commit.commit_hash):
+        if _same_hash(listed, commit):
             return rank, listed
     return None
 

@@ -1,5 +1,6 @@
 """The seven metrics, pooled over outcomes."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -57,7 +58,7 @@ def summarise(outcomes: Iterable[Outcome]) -> Summary:
     """
     total = passed = errors = match_cases = found = no_match_passes = 0
     recommended = wrong = confident = distractors = 0
-    reciprocal_ranks = 0.0  # Added one by one: `sum` rounds differently from Python 3.12 on.
+    reciprocal_ranks = []
     for outcome in outcomes:
         total += 1
         passed += outcome.passed
@@ -69,13 +70,13 @@ def summarise(outcomes: Iterable[Outcome]) -> Summary:
         if outcome.case.should_match:
             match_cases += 1
             found += outcome.rank is not None
-            reciprocal_ranks += outcome.reciprocal_rank
+            reciprocal_ranks.append(outcome.reciprocal_rank)
         else:
             no_match_passes += outcome.passed
     rates = (
         Ratio(found, match_cases),
         Ratio(recommended - wrong, recommended),
-        Ratio(reciprocal_ranks, match_cases),
+        Ratio(math.fsum(reciprocal_ranks), match_cases),
         Ratio(no_match_passes, total - match_cases),
     )
     return Summary(

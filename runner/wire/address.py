@@ -29,7 +29,7 @@ class Address:
             ) from None
         if parts.scheme not in _DEFAULT_PORTS or not host:
             raise InputError("the URL must start with http:// or https:// and name a host")
-        if "@" in parts.path + parts.fragment or len(url.split()) > 1:
+        if "@" in parts.path + parts.query + parts.fragment or len(url.split()) > 1:
             raise InputError("the URL holds a space or a stray @; percent-encode it")
         authority = f"[{host}]" if ":" in host else host
         if port not in (None, _DEFAULT_PORTS[parts.scheme]):

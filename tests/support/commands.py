@@ -2,6 +2,7 @@ import json
 import os
 import subprocess
 import sys
+import time
 from dataclasses import dataclass
 
 from runner.cli.main import invoke
@@ -51,3 +52,12 @@ def finish(process):
     finally:
         process.kill()
     return Result(process.returncode, out, err)
+
+
+def wait_until(condition):
+    """The bound only keeps a broken test from hanging."""
+    for _ in range(30_000):
+        if condition():
+            return
+        time.sleep(0.002)
+    raise AssertionError("the condition never held")

@@ -1,0 +1,1 @@
+"""`make bench`: matchrun beside its peers. docs/performance.md has the method and the figures."""

@@ -1,0 +1,72 @@
+from tests.support.builders import case, commit, response, sha, write
+
+
+def test_the_real_policy_changes(matchrun, shared):
+    def diff(old, new, *flags):
+        sides = (shared / f"whylog/responses/{version}.json" for version in (old, new))
+        return matchrun("diff", *sides, "--cases", shared / "whylog/cases-20.json", *flags)
+
+    assert diff("v1", "v2", "--fail-on-regression").code == 0
+    assert diff("v2", "v3", "--fail-on-regression").code == 1
+    result = diff("v2", "v3")
+    assert result.code == 0
+    assert "expected 7db3df8 was rank 5 at 74, now absent" in result.out
+    assert "2 lost and 0 gained of 20, p = 0.5: the set is too small to tell" in result.out
+
+
+def test_each_kind_of_change_is_listed_by_id(staging, matchrun):
+    names = ["regressed", "fixed", "changed", "removed", "edited", "same"]
+    staging.use_cases(*map(case, names))
+    staging.spoil("fixed")
+    staging.run("--label", "before")
+    kept = [case(name) for name in ("regressed", "fixed", "changed", "same", "added")]
+    staging.use_cases(*kept, case("edited", application_reasons=["new"]))
+    staging.spoil("regressed")
+    staging.mend("fixed")
+    staging.service.commits["changed"] = [commit("changed", 80)]
+    staging.run("--label", "after")
+
+    diff = matchrun("diff", "--json").json
+    for kind in ("regressed", "fixed", "changed", "added", "removed", "edited"):
+        assert diff[kind] == [kind]
+    assert diff["metrics"]["recall_at_k"] == {"old": 0.75, "new": 0.75, "delta": 0}
+    assert matchrun("diff", "before", "after", "--json").json == diff
+    assert "no run or label" in matchrun("diff", "before", "typo").err
+
+
+def test_new_labels_apply_to_both_sides(staging):
+    staging.run()
+    staging.use_cases(case("a", expected_commit_hashes=[sha("other")]), case("b"), case("c"))
+    assert staging.run("--json").json["diff"]["regressed"] == []
+
+
+def test_different_ks_are_compared_at_the_smaller(staging, matchrun):
+    staging.service.commits["a"] = [commit("x"), commit("y"), commit("a")]
+    staging.run()
+    staging.run("--top-k", 2)
+    assert matchrun("diff", "--json").json["regressed"] == []
+    assert "so the diff uses K = 2" in matchrun("diff").out
+
+
+def test_a_snapshot_lends_its_cases_to_a_saved_response(staging, matchrun):
+    snapshot = staging.run("--json").json["snapshot"]
+    staging.use_cases(case("unrelated"))
+    saved = write("saved.json", response(a=[], b=[commit("b")], c=[commit("c")]))
+    assert matchrun("diff", snapshot, saved, "--json").json["regressed"] == ["a"]
+
+
+def test_an_outage_on_either_side_never_passes_the_gate(matchrun):
+    write("cases/golden.json", [case("a"), case("b")])
+    whole, gappy = write("1.json", response(a=[], b=[])), write("2.json", response(a=[]))
+    assert matchrun("diff", whole, gappy, "--json").json["unanswered"] == ["b"]
+    assert matchrun("diff", whole, gappy).code == 0
+    for sides in ((whole, gappy), (gappy, whole)):
+        assert matchrun("diff", *sides, "--fail-on-regression").code == 3
+
+
+def test_runs_with_nothing_in_common_cannot_be_gated(staging, matchrun):
+    staging.run()
+    assert "fewer than two complete runs" in matchrun("diff").err
+    staging.use_cases(case("z"))
+    staging.run()
+    assert matchrun("diff", "--fail-on-regression").code == 2

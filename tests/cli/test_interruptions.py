@@ -1,0 +1,142 @@
+import asyncio
+import json
+import random
+import re
+import resource
+import signal
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from runner.scoring.metrics import METRICS
+from tests.support.builders import case
+from tests.support.commands import finish, wait_until
+from tests.support.service import error
+
+CONCURRENCY = 4
+
+
+def start_and_hold(staging, calls, *flags):
+    """A real process, caught with the service's answers held back after so many calls."""
+    service, held = staging.service, [True]
+    service.calls = []
+
+    async def hold(_call, _request):
+        while len(service.calls) > calls and held:  # noqa: ASYNC110
+            await asyncio.sleep(0.002)
+
+    service.fault = hold
+    process = staging.matchrun.start(*staging.arguments("--concurrency", CONCURRENCY, *flags))
+    wait_until(lambda: len(service.calls) > calls)
+    return process, held.clear
+
+
+def kill_after(staging, calls, *flags):
+    process, release = start_and_hold(staging, calls, *flags)
+    process.kill()
+    finish(process)
+    release()
+    wait_until(lambda: not staging.service.in_flight)
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_keeps_what_arrived_and_clears_the_meetings(staging, matchrun, number):
+    staging.use_many_cases(200)
+    process, release = start_and_hold(staging, 30)
+    process.send_signal(number)
+    release()
+    result = finish(process)
+    assert (result.code, result.out, staging.service.filled) == (128 + number, "", {})
+    assert "Traceback" not in result.err
+    (snapshot,) = staging.snapshots
+    assert len(snapshot.read_text("utf-8").splitlines()) > 10
+    assert "unfinished" in matchrun("evaluate", "--response", snapshot).err
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_kill_then_resume_gives_the_same_summary(staging, seed):
+    staging.use_many_cases(40)
+    staging.spoil("c7")
+    clean = staging.run("--json").json
+    earlier = staging.snapshots[0].read_bytes()
+    kill_after(staging, random.Random(seed).randrange(1, 2 * 40 + CONCURRENCY))
+
+    resumed = staging.run("--resume", "--json")
+    assert resumed.code == 0
+    for key in (*METRICS, "cases"):
+        assert resumed.json[key] == clean[key]
+    assert len(staging.service.asked_titles) <= 40 + CONCURRENCY
+    assert (staging.service.filled, staging.snapshots[0].read_bytes()) == ({}, earlier)
+
+
+def test_resume_finishes_a_torn_file_and_asks_edited_cases_again(staging, matchrun):
+    staging.run("--concurrency", 1, "--label", "rc")
+    (snapshot,) = staging.snapshots
+    header, a, b, c, _ = snapshot.read_bytes().splitlines(keepends=True)
+    snapshot.write_bytes(header + a + b + c[:50])
+    staging.use_cases(case("b", application_reasons=["edited"]), case("c"), case("a"))
+    staging.service.calls.clear()
+
+    assert staging.run("--resume").code == 0
+    assert (sorted(staging.service.asked_titles), staging.snapshots) == (["b", "c"], [snapshot])
+    scored = matchrun("evaluate", "--response", "rc", "--json").json
+    assert [c["case_id"] for c in scored["cases"] if c["passed"]] == ["b", "c", "a"]
+
+
+@pytest.fixture
+def errored(staging):
+    """The snapshot of a finished run in which `b` has no answer."""
+    staging.service.fault = lambda call, _: '"b"' in json.dumps(call.body) and error(400)
+    assert staging.run().code == 3
+    staging.service.fault, staging.service.calls = None, []
+    return staging.snapshots[0]
+
+
+def test_a_finished_runs_errors_go_into_a_new_snapshot(staging, errored):
+    before = errored.read_bytes()
+    assert staging.run("--resume").code == 0
+    assert (staging.service.asked_titles, len(staging.snapshots)) == (["b"], 2)
+    assert errored.read_bytes() == before
+    assert "lacks no answer" in staging.run("--resume").err
+
+
+@pytest.mark.parametrize("flags", [("--top-k", 3), ("--repository-id", 2), ("--header", "X: y")])
+def test_resume_starts_afresh_under_other_request_options(staging, errored, flags):
+    assert "had other options" in staging.run("--resume", *flags).err
+    assert len(staging.service.asked_titles) == 3
+
+
+def test_old_answers_do_not_vouch_for_a_new_deployment(staging, errored):
+    long_ago = (datetime.now(UTC) - timedelta(minutes=61)).isoformat()
+    errored.write_text(re.sub('"at":"[^"]*"', f'"at":"{long_ago}"', errored.read_text("utf-8")))
+    assert "over an hour old" in staging.run("--resume").err
+    assert len(staging.service.asked_titles) == 3
+
+
+def test_a_second_run_names_the_holder_and_a_killed_one_leaves_no_lock(staging):
+    process, release = start_and_hold(staging, 1)
+    second = staging.run()
+    process.kill()
+    finish(process)
+    release()
+    assert second.code == 3
+    assert f"pid {process.pid}" in second.err
+    assert staging.run().code == 0
+
+
+def test_a_full_disk_is_no_verdict_and_spoils_nothing(staging, matchrun):
+    staging.start_baseline()
+    stored = {
+        path: path.read_bytes() for path in (*staging.snapshots, staging.folder / "baseline.json")
+    }
+    staging.use_many_cases(50)
+
+    def limit_file_size():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (5000, 5000))
+
+    result = matchrun.process(*staging.arguments(), preexec_fn=limit_file_size)
+    assert (result.code, staging.service.filled) == (3, {})
+    assert "cannot be written" in result.err
+    assert "Traceback" not in result.err
+    assert {path: path.read_bytes() for path in stored} == stored
+    assert staging.run("--resume", "--json").json["passed_cases"] == 50

@@ -1,0 +1,125 @@
+from pathlib import Path
+
+import pytest
+
+from runner.curation.messages import plain_title
+from tests.support.builders import read
+
+
+@pytest.fixture
+def mine(matchrun, repo):
+    def mine(*flags, out="mined.json"):
+        assert matchrun("cases", "mine", "--repo", repo.path, "--out", out, *flags).code == 0
+        assert matchrun("cases", "check", "--repo", repo.path, "--cases", out).code == 0
+        return {case["application_title"]: case for case in read(out)["cases"]}
+
+    return mine
+
+
+@pytest.mark.parametrize(
+    ("subject", "title"),
+    [
+        ("[feat/#63] - 로그 가림", "로그 가림"),
+        ("fix(api)!: Retry a call (#12)", "Retry a call"),
+        ("feat : 캐시 추가 #4", "캐시 추가"),
+        ("Feat/#7 캐시 추가", "캐시 추가"),
+        ("pkg/store: :bug: PROJ-12 close the file.", "close the file"),
+        ("UTF-8 names in std::vector", "UTF-8 names in std::vector"),
+    ],
+)
+def test_prefixes_are_dropped(subject, title):
+    assert plain_title(subject) == title
+
+
+def test_a_merged_pull_request_is_one_case_even_behind_a_develop_branch(mine, repo):
+    lookalike = repo.commit("Drop the old session cache")
+    repo.git("checkout", "-b", "develop")
+    repo.git("checkout", "-b", "topic")
+    built = repo.commit("[feat/#2] Keep sessions in a cache\n\nLooking them up was slow.")
+    repo.git("checkout", "develop")
+    repo.commit("Rename the billing module")
+    repo.git("checkout", "topic")
+    repo.git("merge", "--no-edit", "develop")
+    tested = repo.commit("[test/#2] Test the session cache lookups")
+    repo.git("checkout", "develop")
+    repo.git(
+        "merge",
+        "--no-ff",
+        "topic",
+        "-m",
+        "Merge pull request #3 from org/topic\n\nfeat: Cache the session lookups",
+    )
+    repo.git("checkout", "main")
+    repo.git(
+        "merge", "--no-ff", "develop", "-m", "Merge pull request #4 from org/next\n\nShip all of it"
+    )
+
+    cases = mine()
+    assert list(cases) == [
+        "Cache the session lookups",
+        "Rename the billing module",
+        "Drop the old session cache",
+    ]
+    drafted = cases["Cache the session lookups"]
+    assert (drafted["expected_commit_hashes"], drafted["accepted_commit_hashes"]) == (
+        [built],
+        [tested],
+    )
+    assert drafted["distractor_commit_hashes"][0] == lookalike
+    assert (drafted["application_reasons"][0], drafted["tags"]) == (
+        "Looking them up was slow",
+        ["mined"],
+    )
+
+
+def test_neighbours_with_one_ticket_are_one_change_in_a_linear_history(mine, repo):
+    built = repo.commit("SHOP-1 Add a wish list", {"한글 경로/wish.py": "wish_list = []\n"})
+    documented = repo.commit("docs: SHOP-1 Describe the wish list")
+    repo.commit("Sort the wish list (#9)")
+    cases = mine()
+    assert list(cases) == ["Sort the wish list", "Add a wish list"]
+    assert cases["Add a wish list"]["expected_commit_hashes"] == [built]
+    assert cases["Add a wish list"]["accepted_commit_hashes"] == [documented]
+
+
+def test_commits_with_nothing_to_match_are_left_out(mine, repo):
+    repo.commit("Add the real feature")
+    repo.commit("Trigger the build again", {})
+    repo.commit("Replace the big logo", {"logo.png": b"\x00\x01"})
+    repo.commit("Reformat the whole tree", {f"f{n}.py": "value = 1\n" for n in range(150)})
+    for _ in range(2):
+        repo.commit("Fix a small typo")
+    repo.commit("Bump a library to 2")
+    assert list(mine()) == ["Add the real feature"]
+
+
+def test_people_and_trailers_are_left_out(mine, repo):
+    repo.commit(
+        "Retry failed uploads once\n\nUploads fail at night. Test Author saw it first. "
+        "Ask @handle about it. Second Tester agrees with that. Write to x@example.invalid now.\n\n"
+        "Fixes #12 in the tracker\n\nChange-Id: I1 of the review\n"
+        "Co-authored-by: Second Tester <y@example.invalid>"
+    )
+    repo.commit("Add Test Author to the credits")
+    (drafted,) = mine().values()
+    assert drafted["application_reasons"] == ["Uploads fail at night."]
+
+
+def test_work_after_until_becomes_no_match_cases_that_the_matcher_cannot_find(mine, repo, matchrun):
+    cut = repo.commit("Index books by title")
+    repo.commit("Refund cancelled orders quickly")
+    cases = mine("--until", cut)
+    assert [case["should_match"] for case in cases.values()] == [True, False]
+    run = ("run", "--repo", repo.path, "--cases", "mined.json", "--fail-on-failure")
+    assert (matchrun(*run, "--until", cut).code, matchrun(*run).code) == (0, 1)
+
+
+def test_mining_is_deterministic_and_never_overwrites(repo, matchrun):
+    for number in range(6):
+        repo.commit(f"Change the cache setting number {number}")
+    for seed in "12":
+        arguments = ("cases", "mine", "--repo", repo.path, "--out", f"{seed}.json")
+        matchrun.process(*arguments, env={"PYTHONHASHSEED": seed})
+    assert Path("1.json").read_bytes() == Path("2.json").read_bytes()
+    Path("2.json").write_text("mine")
+    assert (matchrun(*arguments).code, Path("2.json").read_text()) == (2, "mine")

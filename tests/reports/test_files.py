@@ -1,0 +1,107 @@
+from pathlib import Path
+from xml.etree import ElementTree
+
+import ir_measures
+import pytest
+from markdown_it import MarkdownIt
+
+from tests.support.builders import HOSTILE, case, commit, read, response, sha, write
+from tests.support.service import error
+from tests.support.whylog import recorded_commits, validate
+
+
+def test_junit_keeps_failures_errors_and_quarantine_apart(staging):
+    staging.use_cases(
+        case("a"),
+        case(HOSTILE, application_title=f"{HOSTILE}!"),
+        case("c"),
+        case("q", tags="quarantine"),
+    )
+    staging.spoil("q")
+    staging.service.fault = lambda call, _: "'c'" in str(call.applications) and error(400, HOSTILE)
+    staging.run("--junit", "out/junit.xml")
+    (suite,) = ElementTree.parse("out/junit.xml").getroot()
+    assert [[child.tag for child in test] for test in suite] == [
+        [],
+        ["failure"],
+        ["error"],
+        ["skipped"],
+    ]
+    assert [suite.get(key) for key in ("tests", "failures", "errors", "skipped")] == [
+        "4",
+        "1",
+        "1",
+        "1",
+    ]
+    assert "<script>alert(1)</script> | ]]>" in suite[1][0].text
+
+
+def test_junit_is_red_when_the_gate_is_though_every_case_passes(staging):
+    staging.gate("--junit", "junit.xml")
+    assert ElementTree.parse("junit.xml").getroot().get("errors") == "1"
+
+
+def test_markdown_holds_users_text_only_in_code_spans(staging):
+    staging.use_cases(case(HOSTILE, application_title="a", tags=[HOSTILE]))
+    staging.service.commits["a"] = [commit(HOSTILE, commit_message=HOSTILE)]
+    staging.run("--label", HOSTILE)
+    staging.spoil("a")
+    staging.run("--markdown", "comment.md")
+    text = Path("comment.md").read_text("utf-8")
+    blocks = MarkdownIt("commonmark").enable("table").parse(text)
+    tokens = [token for block in blocks for token in block.children or []]
+    spans = [token.content for token in tokens if token.type == "code_inline"]
+    prose = "".join(token.content for token in tokens if token.type != "code_inline")
+    assert text.startswith("## matchrun: REGRESSED")
+    assert (
+        sum("[feat/#63] [/x] :bug: <script>alert(1)</script> | ]]> @name `x`" in s for s in spans)
+        == 4
+    )
+    assert not set("@#<`\x1b") & set(prose)
+
+
+def test_markdown_fits_a_comment_at_any_size(matchrun):
+    names = [f"{number} " + "긴" * 300 for number in range(1000)]
+    write("cases/golden.json", [case(name, tags=name, should_match=False) for name in names])
+    wrong = [commit(n, 70, commit_message="m" * 300) for n in range(5)]
+    write("old.json", response(**{name: wrong * (n % 2) for n, name in enumerate(names)}))
+    write("new.json", response(**{name: wrong * (n % 3 > 0) for n, name in enumerate(names)}))
+    matchrun("diff", "old.json", "new.json", "--markdown", "comment.md")
+    text = Path("comment.md").read_text("utf-8")
+    assert len(text) < 60_000
+    assert "Cut short" in text
+
+
+@pytest.mark.parametrize("top_k", [2, 5])
+def test_ir_measures_gets_our_figures_from_the_trec_files(matchrun, top_k):
+    lists = {
+        "all tied": [commit(n, 80) for n in ("z", "y", "all tied", "x")],
+        "short hash": [commit("x", commit_hash=sha("short hash")[:8])],
+        "long hash": [commit("x", 71), commit("long hash", 99)],
+        "repeats": [commit("x"), commit("x"), commit("x", commit_hash=None), commit("repeats")],
+        "accepted\x00": [commit("ok"), commit("accepted\x00")],
+        "empty": [],
+        "none": [commit("x")],
+    }
+    cases = [
+        case(name, accepted_commit_hashes=sha("ok"), should_match=name != "none") for name in lists
+    ]
+    cases[2]["expected_commit_hashes"] = sha("long hash")[:7]
+    write("cases/golden.json", [*cases, case("unanswered")])
+    flags = ("--top-k", top_k, "--trec", "trec", "--json")
+    ours = matchrun("evaluate", "--response", write("saved.json", response(**lists)), *flags).json
+    success, rr = ir_measures.Success @ top_k, ir_measures.RR @ top_k
+    qrels, run = (
+        ir_measures.read_trec_qrels("trec/qrels.txt"),
+        ir_measures.read_trec_run("trec/run.txt"),
+    )
+    theirs = ir_measures.calc_aggregate([success, rr], list(qrels), list(run))
+    assert 0 < ours["recall_at_k"] == pytest.approx(theirs[success])
+    assert ours["mean_reciprocal_rank"] == pytest.approx(theirs[rr])
+
+
+def test_a_fixture_is_valid_under_the_services_schema(staging, shared):
+    staging.service.commits = recorded_commits(shared, "v3")
+    staging.run("--cases", shared / "whylog/cases-20.json", "--fixture", "fixture.json")
+    validate(shared, read("fixture.json"), "ApiResponse_ApplicationCommitMatchResponse_")
+    assert read("fixture.json")["result"]["matched_applications"] == 15

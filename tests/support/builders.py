@@ -1,0 +1,85 @@
+"""Cases, answers and files, made up on the spot."""
+
+import hashlib
+import json
+from collections import namedtuple
+from pathlib import Path
+
+from hypothesis import strategies as st
+
+from runner.golden.case import Case
+from runner.wire.answer import Answer, Recommendation
+
+HOSTILE = "[feat/#63] [/x] :bug: <script>alert(1)</script> | ]]> @name `x` \x1b[2J\x00 한글"
+
+Run = namedtuple("Run", "cases answers top_k", defaults=[None])
+
+
+def sha(name):
+    return hashlib.sha1(str(name).encode()).hexdigest()
+
+
+def case(name, **keys):
+    """A case whose title is its id, and whose answer is `sha(name)`."""
+    expected = {"expected_commit_hashes": [sha(name)]} if keys.get("should_match", True) else {}
+    return {"case_id": name, "application_title": name} | expected | keys
+
+
+def commit(name, confidence=90, **keys):
+    return {
+        "commit_hash": sha(name),
+        "confidence": confidence,
+        "commit_message": f"do {name}",
+    } | keys
+
+
+def response(**commits_by_title):
+    applications = [
+        {"application_title": title, "recommended_commits": commits}
+        for title, commits in commits_by_title.items()
+    ]
+    return {"applications": applications}
+
+
+def answer(*ranked):
+    """Each entry is a commit's name, or its name and confidence."""
+    pairs = [(entry, 90) if isinstance(entry, str) else entry for entry in ranked]
+    return Answer(tuple(Recommendation(sha(name), confidence) for name, confidence in pairs))
+
+
+def write(path, document):
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    Path(path).write_text(json.dumps(document, ensure_ascii=False), "utf-8")
+    return Path(path)
+
+
+def read(path):
+    return json.loads(Path(path).read_text("utf-8"))
+
+
+@st.composite
+def cases(draw):
+    drawn = []
+    for number in range(draw(st.integers(1, 8))):
+        expected, accepted, distractor = (sha(name) for name in draw(st.permutations("abcdef"))[:3])
+        should_match = draw(st.booleans())
+        drawn.append(
+            Case(
+                case_id=f"c{number}",
+                application_title=f"t{number}",
+                expected_commit_hashes=[expected[: draw(st.integers(7, 40))]] * should_match,
+                accepted_commit_hashes=[accepted],
+                distractor_commit_hashes=[distractor],
+                should_match=should_match,
+            )
+        )
+    return drawn
+
+
+def runs_of(drawn_cases):
+    entry = st.tuples(st.sampled_from("abcdef"), st.none() | st.integers(60, 80))
+    one = st.lists(entry, max_size=7).map(lambda ranked: answer(*ranked)) | st.just(
+        Answer(error="down")
+    )
+    answers = st.fixed_dictionaries({c.case_id: st.tuples(one) for c in drawn_cases})
+    return answers.map(lambda by_id: Run(drawn_cases, by_id))

@@ -1,0 +1,38 @@
+import os
+import subprocess
+
+
+class GitRepository:
+    """A real repository, with fixed dates and no user's configuration."""
+
+    def __init__(self, path):
+        self.path, self._clock = path, 1_700_000_000
+        path.mkdir()
+        self.git("init", "--quiet", "--initial-branch=main")
+
+    def git(self, *arguments):
+        self._clock += 60
+        env = os.environ | {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_SYSTEM": os.devnull}
+        for role in ("AUTHOR", "COMMITTER"):
+            env[f"GIT_{role}_NAME"] = "Test Author"
+            env[f"GIT_{role}_EMAIL"] = "author@example.invalid"
+            env[f"GIT_{role}_DATE"] = f"{self._clock} +0000"
+        command = ["git", "-C", self.path, *map(str, arguments)]
+        done = subprocess.run(command, env=env, check=True, capture_output=True, encoding="utf-8")
+        return done.stdout.strip()
+
+    def commit(self, message, files=None):
+        if files is None:
+            files = {f"file{self._clock}.py": f"value_{self._clock} = 1\n"}
+        for name, content in files.items():
+            (self.path / name).parent.mkdir(parents=True, exist_ok=True)
+            (self.path / name).write_bytes(
+                content if isinstance(content, bytes) else content.encode()
+            )
+        self.git("add", "--all")
+        self.git("commit", "--quiet", "--allow-empty", "--message", message)
+        return self.head
+
+    @property
+    def head(self):
+        return self.git("rev-parse", "HEAD")

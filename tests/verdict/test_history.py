@@ -1,0 +1,44 @@
+from tests.support.service import error
+
+
+def test_history_lists_labels_verdicts_and_accepted_runs(staging, matchrun):
+    staging.start_baseline()
+    staging.spoil("a")
+    staging.gate("--label", "rerank")
+    runs = matchrun("history", "--json").json["runs"]
+    assert [(r["label"], r["verdict"], r["accepted"]) for r in runs] == [
+        (None, "scored", True),
+        ("rerank", "fail", False),
+    ]
+    rows = [line.split() for line in matchrun("history").out.splitlines()[-2:]]
+    assert rows[0][1:5] == ["accepted", "scored", "5", "3/3"]
+    assert rows[1][1:] == ["rerank", "fail", "5", "2/3", "0.667", "0.667", "0.667", "n/a", "1"]
+
+
+def test_history_of_a_case_shows_when_it_broke(staging, matchrun):
+    staging.run()
+    staging.service.fault = lambda *_: error(401)
+    staging.run()
+    staging.service.fault = None
+    staging.spoil("a")
+    staging.run()
+    staging.run()
+    runs = matchrun("history", "--case", "a", "--json").json["runs"]
+    assert [run["event"] for run in runs] == [None, None, "broke", None]
+    assert f"It last broke in {staging.snapshots[2].stem}" in matchrun("history", "--case", "a").out
+    assert matchrun("history", "--case", "typo").code == 2
+
+
+def test_prune_spares_what_is_still_needed(staging, matchrun):
+    staging.start_baseline()
+    for flags in [(), ("--label", "keep"), (), (), ("--case", "a"), ("--case", "b")]:
+        staging.run(*flags)
+    accepted, _, labelled, damaged, complete, _, newest = before = staging.snapshots
+    damaged.write_text("spoilt")
+    others = {path.name for path in staging.folder.glob("*.json")}
+
+    assert "Would remove 2 runs" in matchrun("prune", "--keep", 1, "--dry-run").out
+    assert staging.snapshots == before
+    assert damaged.name in matchrun("prune", "--keep", 1).err
+    assert staging.snapshots == [accepted, labelled, damaged, complete, newest]
+    assert {path.name for path in staging.folder.glob("*.json")} == others >= {"scratch.json"}
