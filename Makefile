@@ -53,7 +53,7 @@ check: $(VENV)/.has-dev ## Run ruff, mypy and the import rules
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/lint-imports
+	$(BIN)/lint-imports --no-logo
 
 bench: $(VENV)/.has-bench ## Measure matchrun beside its peers
 	$(BIN)/python -m tests.bench $(ARGS)

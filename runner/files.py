@@ -16,6 +16,8 @@ MAX_JSON_FILE_BYTES = 256 * MEGABYTE
 MAX_JSON_DEPTH = 100
 TOO_DEEP = f"the JSON is nested too deep (the limit is {MAX_JSON_DEPTH} levels)"
 
+_COMPACT = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False)
+
 JsonObject = dict[str, Any]
 RepeatedKeyHandler = Callable[[JsonObject, str], None]
 
@@ -96,6 +98,11 @@ def nested_too_deep(value: Any) -> bool:
 def encode(text: str) -> bytes:
     """UTF-8. A lone surrogate becomes the `\\uXXXX` escape that JSON reads back as itself."""
     return text.encode("utf-8", "backslashreplace")
+
+
+def json_line(value: Any) -> bytes:
+    """Compact, and without the line's end."""
+    return encode(_COMPACT.encode(value))
 
 
 def pretty_json(value: Any) -> str:

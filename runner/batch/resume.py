@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from datetime import timedelta
 
+from runner.files import json_line
 from runner.golden.case import Case
 from runner.snapshots.reader import Entry, read_answers
 from runner.snapshots.schema import Header
@@ -40,7 +41,7 @@ def reusable_answers(earlier: Entry, cases: Sequence[Case]) -> Iterator[tuple[Qu
         case = cases[position]
         if case.asks_the_same_as(asked) and case.application_id == asked.application_id:
             at = line.at.isoformat(timespec="milliseconds")
-            arrival = Arrival(answer, line.response, line.application, at)
+            arrival = Arrival(answer, json_line(line.response), line.application, at)
             yield Question(position, line.repeat, case), arrival
 
 

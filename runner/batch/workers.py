@@ -1,22 +1,23 @@
 """Asking every open question, a limited number at a time."""
 
 import asyncio
-from collections.abc import Callable, Iterator
-
-import structlog
+from collections.abc import Iterator, Sequence
+from typing import Protocol
 
 from runner.errors import MatchrunError
 from runner.golden.case import Case
 from runner.service.client import MatchService, StopRunError
 from runner.snapshots.schema import Options
 from runner.snapshots.writer import Arrival, Question, SnapshotWriter
-from runner.text import some_of
 from runner.wire.answer import Answer
 from runner.wire.requests import Application
 
 CASES_UNTIL_DOWN = 3
 
-log = structlog.get_logger()
+
+class Watcher(Protocol):
+    def answered(self) -> None: ...
+    def left_filled(self, meeting_ids: Sequence[str]) -> None: ...
 
 
 def application_of(case: Case) -> Application:
@@ -30,10 +31,8 @@ def application_of(case: Case) -> Application:
 
 
 class Batch:
-    def __init__(
-        self, service: MatchService, writer: SnapshotWriter, on_answer: Callable[[], None]
-    ) -> None:
-        self._service, self._writer, self._on_answer = service, writer, on_answer
+    def __init__(self, service: MatchService, writer: SnapshotWriter, watcher: Watcher) -> None:
+        self._service, self._writer, self._watcher = service, writer, watcher
         self._gave_up_in_a_row: set[str] = set()
 
     async def run(self, options: Options, concurrency: int, deadline: float | None) -> str | None:
@@ -48,7 +47,7 @@ class Batch:
             return self._abandon(f"the deadline of {deadline:g} s passed")
         finally:
             if left := await self._service.close():
-                log.error("could not clear; the next run tries again", meetings=some_of(left))
+                self._watcher.left_filled(left)
         return None
 
     async def _ask_all(self, options: Options, concurrency: int) -> None:
@@ -66,7 +65,7 @@ class Batch:
             case = question.case
             reply = await self._service.ask(application_of(case), question.repeat, case.case_id)
             self._writer.add(question, Arrival(reply.answer, reply.response, reply.application))
-            self._on_answer()
+            self._watcher.answered()
             if reply.answer.error is None:
                 self._gave_up_in_a_row.clear()
             # A quarantined case never changes the exit code, so it cannot end the run either.

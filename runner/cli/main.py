@@ -39,7 +39,9 @@ def main() -> NoReturn:
         signal.signal(number, _interrupt)
     # Answers hold no cycles, and at the default threshold the collector walks them again and again.
     gc.set_threshold(200_000, 20, 100)
-    sys.exit(invoke(sys.argv[1:]))
+    code = invoke(sys.argv[1:])
+    gc.freeze()  # Spares a last walk over every object as the interpreter shuts down.
+    sys.exit(code)
 
 
 def invoke(arguments: Sequence[str]) -> int:

@@ -7,8 +7,9 @@ from pathlib import Path
 from runner import __version__
 from runner.batch.resume import reusable_answers, why_not_resume
 from runner.batch.workers import Batch
-from runner.cli.live import configure_logs, progress_bar, run_until_signal
+from runner.cli.progress import watching
 from runner.cli.settings import Settings
+from runner.cli.signals import run_until_signal
 from runner.cli.streams import say
 from runner.cli.targets import Local, Remote
 from runner.errors import InputError, MatchrunError, NoVerdictError
@@ -54,7 +55,6 @@ class Run:
         cases = self.selection.require(every_case)
         options = self._options()
         folder = TargetFolder(self.settings.results, self.service.target.name)
-        configure_logs(quiet=self.quiet)
         with folder.locked():
             referee = Referee(folder, self.settings.baseline, say)
             ledger = ScratchLedger(folder.scratch_file, self.service.target.url)
@@ -109,8 +109,9 @@ class Run:
         retry = RetryPolicy(settings.retries, settings.backoff)
         limits = Limits(settings.concurrency, settings.timeout, retry, settings.rate)
         async with self.service.connected() as connection:
-            with progress_bar(len(writer.unanswered()), quiet=self.quiet) as advance:
-                batch = Batch(MatchService(connection, search, limits, ledger), writer, advance)
+            with watching(len(writer.unanswered()), quiet=self.quiet) as watcher:
+                service = MatchService(connection, search, limits, ledger, watcher.retrying)
+                batch = Batch(service, writer, watcher)
                 return await batch.run(options, settings.concurrency, settings.deadline)
 
     def _note(self, message: str) -> None:

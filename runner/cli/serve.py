@@ -7,9 +7,9 @@ import typer
 
 from runner.cli import options as o
 from runner.cli.builtin import built_in, check_flags
-from runner.cli.live import run_until_signal
 from runner.cli.runs import locate
 from runner.cli.settings import load_settings
+from runner.cli.signals import run_until_signal
 from runner.cli.streams import emit, say
 from runner.errors import InputError
 from runner.local.replay import Replay

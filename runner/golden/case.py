@@ -35,6 +35,10 @@ class Role(StrEnum):
     UNLABELLED = "unlabelled"
 
 
+# Scoring uses these millions of times, and reaching a member through its enum is slow.
+EXPECTED, ACCEPTED, DISTRACTOR, UNLABELLED = Role
+
+
 def same_commit(left: str, right: str) -> bool:
     """Two hashes of seven digits or more are equal when one is a prefix of the other."""
     return min(len(left), len(right)) >= MIN_HASH_DIGITS and (
@@ -129,7 +133,7 @@ class Case:
         if self.expected_commit_hashes and not self.should_match:
             raise ValueError("expected_commit_hashes: forbidden when should_match is false")
         for wrong in self.distractor_commit_hashes:
-            if (role := self.role_of(wrong)) is not Role.DISTRACTOR:
+            if (role := self.role_of(wrong)) is not DISTRACTOR:
                 raise ValueError(f"distractor_commit_hashes: {wrong} is also {role}")
         return self
 
@@ -142,14 +146,14 @@ class Case:
         if len(commit) >= MIN_HASH_DIGITS:
             for label in self.expected_commit_hashes:
                 if commit.startswith(label) or label.startswith(commit):
-                    return Role.EXPECTED
+                    return EXPECTED
             for label in self.accepted_commit_hashes:
                 if commit.startswith(label) or label.startswith(commit):
-                    return Role.ACCEPTED
+                    return ACCEPTED
             for label in self.distractor_commit_hashes:
                 if commit.startswith(label) or label.startswith(commit):
-                    return Role.DISTRACTOR
-        return Role.UNLABELLED
+                    return DISTRACTOR
+        return UNLABELLED
 
     def asks_the_same_as(self, other: "Case") -> bool:
         """Whether an answer to one is an answer to the other, whatever their labels."""

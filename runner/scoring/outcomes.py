@@ -1,14 +1,15 @@
 """Judging each case's answer by its labels."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from runner.golden.case import Case, Role
+from runner.golden.case import ACCEPTED, DISTRACTOR, EXPECTED, Case, Role
 from runner.wire.answer import Answer, Recommendation
 
 AT_RISK_MARGIN = 3
-RIGHT = (Role.EXPECTED, Role.ACCEPTED)
+RIGHT = (EXPECTED, ACCEPTED)
 
 Answers = Mapping[str, Sequence[Answer]]
 """Each case id's answers, one per repeat."""
@@ -83,14 +84,14 @@ def _badness(outcome: Outcome) -> tuple[object, ...]:
 def judge(case: Case, answer: Answer, rules: Rules) -> Outcome:
     top = answer.recommendations[: rules.top_k]
     roles = tuple([case.role_of(recommendation.commit_hash) for recommendation in top])
-    rank = roles.index(Role.EXPECTED) + 1 if Role.EXPECTED in roles else None
+    rank = roles.index(EXPECTED) + 1 if EXPECTED in roles else None
     wrong, confident, distractors = [], [], []
     for recommendation, role in zip(top, roles, strict=True):
         if role not in RIGHT:
             wrong.append(recommendation.commit_hash)
             if recommendation.is_confident(rules.confidence_threshold):
                 confident.append(recommendation.commit_hash)
-            if role is Role.DISTRACTOR:
+            if role is DISTRACTOR:
                 distractors.append(recommendation.commit_hash)
 
     if answer.error is not None:
@@ -108,18 +109,14 @@ def at_risk(outcome: Outcome, rules: Rules) -> Recommendation | None:
     """The recommendation on which a pass hangs, if it is within 3 points of the threshold."""
     if not outcome.passed:
         return None
-    deciding = [
-        recommendation
-        for recommendation, role in zip(outcome.top, outcome.roles, strict=True)
-        if role is Role.EXPECTED or not outcome.case.should_match
-    ]
-    strongest = max(
-        deciding, key=lambda r: 1000 if r.confidence is None else r.confidence, default=None
-    )
-    if strongest is None or strongest.confidence is None:
-        return None
-    near = abs(strongest.confidence - rules.confidence_threshold) <= AT_RISK_MARGIN
-    return strongest if near else None
+    strongest, best = None, -math.inf
+    for recommendation, role in zip(outcome.top, outcome.roles, strict=True):
+        if role is EXPECTED or not outcome.case.should_match:
+            if recommendation.confidence is None:
+                return None
+            if recommendation.confidence > best:
+                strongest, best = recommendation, recommendation.confidence
+    return strongest if abs(best - rules.confidence_threshold) <= AT_RISK_MARGIN else None
 
 
 def tied_at_cutoff(outcome: Outcome, rules: Rules) -> Recommendation | None:
@@ -130,6 +127,7 @@ def tied_at_cutoff(outcome: Outcome, rules: Rules) -> Recommendation | None:
     listed = outcome.answer.recommendations
     if len(listed) < rules.top_k or (cutoff := listed[rules.top_k - 1].confidence) is None:
         return None
-    first = next((r for r in listed if outcome.case.role_of(r.commit_hash) is Role.EXPECTED), None)
-    tied = sum(r.confidence == cutoff for r in listed) > 1
-    return first if first and tied and first.confidence == cutoff else None
+    if [r.confidence for r in listed].count(cutoff) < 2:
+        return None
+    first = next((r for r in listed if outcome.case.role_of(r.commit_hash) is EXPECTED), None)
+    return first if first and first.confidence == cutoff else None

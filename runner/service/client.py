@@ -5,10 +5,9 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import structlog
-
+from runner.files import json_line
 from runner.service.connection import Connection
 from runner.service.failures import FatalError, RequestError, TransientError, WrongPathError
 from runner.service.pacing import Pacer
@@ -23,7 +22,8 @@ from runner.wire.responses import raw_applications
 
 HURRIED_SECONDS = 5.0
 
-log = structlog.get_logger()
+OnRetry = Callable[[str, int, float, str], None]
+"""Gets what is being retried, the attempt that failed, the seconds to wait, and the cause."""
 
 
 class StopRunError(Exception):
@@ -40,7 +40,7 @@ class Limits:
 
 class Reply(NamedTuple):
     answer: Answer
-    response: Any = None
+    response: bytes = b"null"
     application: int | None = None
     retries_used_up: bool = False
 
@@ -51,9 +51,15 @@ class MatchService:
     _protocol: InlineProtocol | MeetingProtocol | ExistingMeeting | None = None
 
     def __init__(
-        self, connection: Connection, search: Search, limits: Limits, ledger: Ledger
+        self,
+        connection: Connection,
+        search: Search,
+        limits: Limits,
+        ledger: Ledger,
+        on_retry: OnRetry,
     ) -> None:
         self._connection, self._search, self._limits = connection, search, limits
+        self._on_retry = on_retry
         pacer = Pacer(limits.rate, limits.retry.backoff)
         self._transport = Transport(connection, pacer, limits.concurrency, limits.timeout)
         self._scratch = ScratchMeetings(self._transport, ledger)
@@ -73,7 +79,7 @@ class MatchService:
         def on_retry(error: TransientError, attempt: int, wait: float) -> None:
             nonlocal attempts
             attempts += 1
-            self._log_retry(case_id, error, attempt, wait)
+            self._report_retry(case_id, error, attempt, wait)
 
         retry = partial(self._limits.retry.call, on_retry=on_retry)
         try:
@@ -83,10 +89,13 @@ class MatchService:
         except RequestError as error:
             answer = Answer(error=self._safe(error), attempts=attempts)
             return Reply(answer, retries_used_up=isinstance(error, TransientError))
-        body = self._connection.redact_json(found.body)
+        body, text, latency_ms = found.received
+        if self._connection.may_echo_a_secret(text):
+            body = self._connection.redact_json(body)
+            text = json_line(body)
         commits = raw_applications(body)[found.application].get("recommended_commits") or []
-        answer = Answer(read_recommendations(commits), None, attempts, found.latency_ms)
-        return Reply(answer, body, found.application)
+        answer = Answer(read_recommendations(commits), None, attempts, latency_ms)
+        return Reply(answer, text, found.application)
 
     async def clean_up(self) -> None:
         """Clear the scratch meetings, with as many retries as a case gets."""
@@ -138,11 +147,10 @@ class MatchService:
     async def _retry(
         self, policy: RetryPolicy, what: str, attempt: Callable[[], Awaitable[None]]
     ) -> None:
-        await policy.call(attempt, partial(self._log_retry, what))
+        await policy.call(attempt, partial(self._report_retry, what))
 
-    def _log_retry(self, what: str, error: TransientError, attempt: int, wait: float) -> None:
-        cause = self._safe(error)
-        log.warning("retrying", what=what, attempt=attempt, wait=round(wait, 2), cause=cause)
+    def _report_retry(self, what: str, error: TransientError, attempt: int, wait: float) -> None:
+        self._on_retry(what, attempt, wait, self._safe(error))
 
     def _safe(self, error: RequestError) -> str:
         # Redacted first: a cut through a secret would leave its start unrecognised.

@@ -2,7 +2,6 @@
 
 import base64
 import ipaddress
-import json
 import re
 import ssl
 from collections.abc import Iterator, Mapping
@@ -40,19 +39,20 @@ class Connection:
         self.headers |= private
         self.redact = Redactor(_secrets(address, self.proxy, private))
 
-    def redact_json(self, body: Any) -> Any:
-        if self.redact and self.redact.may_find_one_in(json.dumps(body, ensure_ascii=False)):
-            return self._redacted(body)
-        return body
+    def may_echo_a_secret(self, text: bytes) -> bool:
+        # JSON may spell even a letter as an escape, which would hide it from a plain search.
+        return bool(self.redact) and (
+            b"\\u00" in text or self.redact.may_find_one_in(text.decode())
+        )
 
-    def _redacted(self, value: Any, key: str | None = None) -> Any:
+    def redact_json(self, value: Any, key: str | None = None) -> Any:
         if isinstance(value, dict):
             return {
-                name if name in _SHAPE_KEYS else self.redact(name): self._redacted(child, name)
+                name if name in _SHAPE_KEYS else self.redact(name): self.redact_json(child, name)
                 for name, child in value.items()
             }
         if isinstance(value, list):
-            return [self._redacted(child) for child in value]
+            return [self.redact_json(child) for child in value]
         if not isinstance(value, str) or (key in _SCORED_KEYS and _HASH_OR_NUMBER.fullmatch(value)):
             return value
         return self.redact(value)

@@ -5,9 +5,10 @@ from collections.abc import Awaitable, Callable, Container
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from runner.files import json_line
 from runner.service.failures import FatalError, RequestError, TransientError
 from runner.service.scratch import ScratchMeetings
-from runner.service.transport import Transport
+from runner.service.transport import Received, Transport
 from runner.wire.requests import MATCH_PATH, Application, InlineRequest, MatchRequest
 from runner.wire.responses import AmbiguousError, MatchResponse, ResponseError, match_response
 
@@ -44,9 +45,8 @@ class MissingApplicationError(TransientError):
 
 
 class Found(NamedTuple):
-    body: Any
+    received: Received
     application: int
-    latency_ms: float
 
 
 def _read(body: Any) -> MatchResponse:
@@ -71,8 +71,8 @@ class InlineProtocol:
         )
 
         async def attempt() -> Found:
-            body, latency_ms = await self._transport.post(MATCH_PATH, request)
-            return Found(body, self._search.find(_read(body), application), latency_ms)
+            received = await self._transport.post(MATCH_PATH, request)
+            return Found(received, self._search.find(_read(received.body), application))
 
         try:
             found: Found = await retry(attempt)
@@ -101,9 +101,9 @@ class MeetingProtocol:
             nonlocal holding
             holding = holding or await self._store(application)
             request = self._search.of_meeting(holding)
-            body, latency_ms = await self._transport.post(MATCH_PATH, request)
+            received = await self._transport.post(MATCH_PATH, request)
             try:
-                return Found(body, self._search.find(_read(body), application), latency_ms)
+                return Found(received, self._search.find(_read(received.body), application))
             except MissingApplicationError:
                 self._scratch.give_back(holding)
                 holding = None
@@ -148,13 +148,13 @@ class ExistingMeeting:
             raise RequestError(f"the meeting {self._meeting_id} has no such application") from None
         # The whole meeting on every case's line would grow with the square of its size.
         own = match_response(self._meeting_id, self._search.repository_ids, [response.raw[index]])
-        return Found(own, 0, latency_ms)
+        return Found(Received(own, json_line(own), latency_ms), 0)
 
     async def _match(self, retry: Retry) -> tuple[MatchResponse, float] | FatalError:
         async def attempt() -> tuple[MatchResponse, float]:
             request = self._search.of_meeting(self._meeting_id)
-            body, latency_ms = await self._transport.post(MATCH_PATH, request)
-            return _read(body), latency_ms
+            received = await self._transport.post(MATCH_PATH, request)
+            return _read(received.body), received.latency_ms
 
         try:
             response, latency_ms = await retry(attempt)

@@ -34,6 +34,17 @@ class RetryPolicy:
         on_retry: Callable[[TransientError, int, float], None],
     ) -> T:
         """`on_retry` gets the error, the number of the attempt that failed, and the wait."""
+        # Most first attempts succeed, and setting up tenacity for each shows in the profile.
+        try:
+            return await attempt()
+        except TransientError as error:
+            first_failure = [error]
+
+        async def replay_then_attempt() -> T:
+            if first_failure:
+                raise first_failure.pop()
+            return await attempt()
+
         retrying = AsyncRetrying(
             retry=retry_if_exception_type(TransientError),
             stop=stop_after_attempt(self.retries + 1),
@@ -43,7 +54,7 @@ class RetryPolicy:
             ),
             reraise=True,
         )
-        return await retrying(attempt)
+        return await retrying(replay_then_attempt)
 
 
 def _error(state: RetryCallState) -> TransientError:

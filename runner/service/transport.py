@@ -2,11 +2,12 @@
 
 import json
 import time
+from codecs import BOM_UTF8
 from typing import Any, NamedTuple
 
 import aiohttp
 
-from runner.files import MAX_JSON_DEPTH, MEGABYTE, TOO_DEEP, as_null, nested_too_deep
+from runner.files import MAX_JSON_DEPTH, MEGABYTE, TOO_DEEP, nested_too_deep
 from runner.service.connection import Connection
 from runner.service.failures import RequestError, TransientError, from_client_error, from_status
 from runner.service.pacing import Pacer
@@ -14,9 +15,13 @@ from runner.wire.requests import Request
 
 MAX_RESPONSE_BYTES = 16 * MEGABYTE
 
+_ONE_LINE = bytes.maketrans(b"\r\n", b"  ")
+
 
 class Received(NamedTuple):
     body: Any
+    text: bytes
+    """The body as it came, on one line. Storing that spares writing the JSON again."""
     latency_ms: float
 
 
@@ -65,7 +70,9 @@ class Transport:
                 self._pacer.slow_down(started, failure.retry_after)
             raise failure
         self._pacer.speed_up()
-        return Received({} if response.status == 204 else _parse(raw, path), latency_ms)
+        text = b"{}" if response.status == 204 else raw.removeprefix(BOM_UTF8)
+        # In valid JSON a line break can only be white space between tokens.
+        return Received(_parse(text, path), text.translate(_ONE_LINE), latency_ms)
 
 
 async def _read_capped(response: aiohttp.ClientResponse, path: str) -> bytes:
@@ -81,7 +88,7 @@ async def _read_capped(response: aiohttp.ClientResponse, path: str) -> bytes:
 
 def _parse(raw: bytes, path: str) -> Any:
     try:
-        body = json.loads(raw, parse_constant=as_null)
+        body = json.loads(raw.decode())
     except RecursionError:
         raise RequestError(f"{path}: {TOO_DEEP}") from None
     except ValueError:

@@ -11,7 +11,7 @@ from typing import Any, BinaryIO
 from pydantic import ValidationError
 
 from runner.errors import InputError, NoVerdictError, validation_problems
-from runner.files import JsonObject, encode, require_version
+from runner.files import JsonObject, as_null, json_line, require_version
 from runner.golden.case import Case
 from runner.golden.reader import parse_case
 from runner.snapshots.recording import Recording
@@ -49,7 +49,7 @@ class Snapshot(Recording):
         with self.path.open("rb") as file:
             for answer in answers:
                 file.seek(answer.location)
-                line = json.loads(file.readline())
+                line = json.loads(file.readline(), parse_constant=as_null)
                 yield raw_applications(line["response"])[line["application"]]
 
 
@@ -109,7 +109,7 @@ def read_answers(
     path: Path, case_id: str | None = None
 ) -> Iterator[tuple[AnswerLine, Case, Answer]]:
     """Every whole answer line, or those of one case, whether the run finished or not."""
-    wanted = b"" if case_id is None else encode(json.dumps(case_id, ensure_ascii=False))
+    wanted = b"" if case_id is None else json_line(case_id)
     with _opened(path) as file:
         offset = len(file.readline())
         for number, text in enumerate(file, start=2):

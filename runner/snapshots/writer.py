@@ -1,18 +1,15 @@
 """Writing a snapshot as answers arrive."""
 
-import json
 import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from runner.files import cannot_write, encode, write_atomically
+from runner.files import cannot_write, json_line, write_atomically
 from runner.golden.case import Case
 from runner.snapshots.reader import Snapshot
 from runner.snapshots.schema import Closing, Header, Record, now
 from runner.wire.answer import Answer
-
-_to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False).encode
 
 
 class Question(NamedTuple):
@@ -27,7 +24,8 @@ class Arrival(NamedTuple):
     """An answer, with what only the file keeps of it."""
 
     answer: Answer
-    response: Any = None
+    response: bytes = b"null"
+    """JSON on one line."""
     application: int | None = None
     at: str | None = None
     """Set on an answer that an earlier run received."""
@@ -102,9 +100,8 @@ class SnapshotWriter:
             "error": answer.error,
             "application": arrival.application,
             "case": question.case.to_json(),
-            "response": arrival.response,
         }
-        line = encode(_to_json(fields) + "\n")
+        line = b'%s,"response":%s}\n' % (json_line(fields)[:-1], arrival.response)
         self._answers[question.position, question.repeat] = answer._replace(location=self._size)
         self._size += len(line)
         return line
@@ -124,4 +121,4 @@ class SnapshotWriter:
 
 
 def _record_line(record: Record) -> bytes:
-    return encode(_to_json(record.model_dump(mode="json")) + "\n")
+    return json_line(record.model_dump(mode="json")) + b"\n"

@@ -63,11 +63,11 @@ def over_http(peer, url, concurrency):
 
     import aiohttp
 
+    cases = json.loads(Path("cases.json").read_bytes())
+
     async def run():
         async with aiohttp.ClientSession(url) as session:
-            return await peer(
-                session, json.loads(Path("cases.json").read_bytes()), int(concurrency)
-            )
+            return await peer(session, cases, int(concurrency))
 
     return asyncio.run(run())
 

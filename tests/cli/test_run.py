@@ -7,7 +7,7 @@ import pytest
 from aiohttp import web
 
 from runner.wire.responses import MatchResponse, ResponseError
-from tests.support.builders import case, commit, read, sha, write
+from tests.support.builders import case, commit, read, response, sha, write
 from tests.support.commands import finish
 from tests.support.service import EMBEDDINGS, MATCH, error
 from tests.support.whylog import recorded_commits, validate
@@ -203,3 +203,12 @@ def test_a_reader_that_hangs_up_does_not_change_the_exit_code(staging, matchrun)
     result = matchrun.process(*staging.arguments(), stdout=writer)
     os.close(writer)
     assert (result.code, result.err) == (0, "")
+
+
+def test_an_indented_answer_with_a_byte_order_mark_is_stored_on_one_line(staging, matchrun):
+    body = json.dumps(response(a=[commit("a", float("nan"))], b=[], c=[]), indent=2)
+    resaved = body.replace("\n", "\r\n").encode("utf-8-sig")
+    staging.service.fault = lambda call, _: call.is_match and web.Response(body=resaved)
+    ran = staging.run("--json", "--fixture", "f.json").json
+    assert matchrun("evaluate", "--response", ran["snapshot"], "--json").json["passed_cases"] == 1
+    assert read("f.json")["result"]["applications"][0]["recommended_commits"] == [commit("a", None)]

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from runner.files import json_line
 from runner.golden.reader import parse_case
 from runner.snapshots.folder import TargetFolder
 from runner.snapshots.reader import read_entry, read_snapshot
@@ -59,7 +60,9 @@ def test_what_is_written_in_any_order_is_read_back(drawn, random):
                     writer.add(question, Arrival(Answer(error=given)))
                 else:
                     answer = Answer(read_recommendations(given), latency_ms=1.5)
-                    writer.add(question, Arrival(answer, {"recommended_commits": given}, 0))
+                    writer.add(
+                        question, Arrival(answer, json_line({"recommended_commits": given}), 0)
+                    )
             writer.finish(example.closing)
         assert read_snapshot(path) == writer.snapshot()
 
