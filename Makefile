@@ -71,4 +71,4 @@ $(VENV)/.has-%: pyproject.toml constraints.txt | $(BIN)/python
 	@echo 'Installing matchrun ($*) into $(VENV)' >&2
 	@$(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt \
 		--editable '.$(if $(filter-out core,$*),[$*])' >&2
-	@touch $@
+	@touch $@ $(VENV)/.has-core

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import secrets
 import stat
 from collections import Counter
@@ -71,10 +72,14 @@ def read_json(path: Path, on_repeated_key: RepeatedKeyHandler | None = None) -> 
 def _syntax_problem(error: json.JSONDecodeError) -> str:
     if not error.doc.strip():
         return "the file is empty"
-    near = error.doc[max(0, error.pos - 20) : error.pos + 20].strip()
-    return (
-        f"not valid JSON at line {error.lineno}, column {error.colno}: {error.msg}, near {near!r}"
-    )
+    before, after = error.doc[: error.pos].rstrip()[-20:], error.doc[error.pos : error.pos + 20]
+    if re.match(r".?,\s*[]}]", before[-1:] + after):
+        cause = "JSON allows no comma after the last item"
+    elif after.startswith(("//", "/*", "#", "```")):
+        cause = "JSON allows no comment or code fence"
+    else:
+        cause = f"{error.msg}, near {before + after!r}"
+    return f"not valid JSON at line {error.lineno}, column {error.colno}: {cause}"
 
 
 def as_null(_constant: str) -> None:

@@ -8,7 +8,7 @@ from runner.cli.runs import locate, target_name
 from runner.cli.settings import load_settings
 from runner.cli.streams import emit
 from runner.errors import InputError
-from runner.golden.selection import Selection
+from runner.golden.case import canonical_id
 from runner.reports.acceptance import render_plan, render_result
 from runner.scoring.outcomes import judge_all
 from runner.snapshots.folder import TargetFolder
@@ -36,7 +36,7 @@ def command(
         raise InputError(f"{run.path} is a run of {folder.name}, not of {target_name(settings)}")
     path = settings.baseline or folder.baseline_file
     outcomes = judge_all(run.cases, run.answers, rules_of(run.header.options))
-    only = Selection.of(None, case_ids).case_ids
+    only = [canonical_id(case_id) for case_id in case_ids or ()]
     with folder.locked():
         plan = plan_acceptance(read_baseline(path), run.header, outcomes, only)
         emit(render_plan(plan, run.name, outcomes))

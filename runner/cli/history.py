@@ -9,7 +9,7 @@ from runner.cli.runs import stored_runs
 from runner.cli.settings import load_settings
 from runner.cli.streams import emit, say
 from runner.errors import InputError
-from runner.golden.selection import Selection
+from runner.golden.case import canonical_id
 from runner.reports import history, json_report
 from runner.verdict.history import sightings
 
@@ -38,7 +38,7 @@ def command(
         else:
             emit(history.render_runs(folder.name, runs[-last:], accepted, len(runs)))
         return
-    seen = list(sightings(runs, Selection.of(None, [case_id]).case_ids[0], say))
+    seen = list(sightings(runs, canonical_id(case_id), say))
     if not seen:
         raise InputError(f"no finished run of {folder.name} has the case {case_id!r}")
     if json:

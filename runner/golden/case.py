@@ -70,8 +70,13 @@ def _sendable(item: JsonObject) -> JsonObject:
     return item
 
 
-def _composed(text: str) -> str:
-    return unicodedata.normalize("NFC", text)
+def canonical_id(text: str) -> str:
+    return unicodedata.normalize("NFC", text.strip())
+
+
+def canonical_tag(text: str) -> str:
+    """One spelling, or `--tag easy` would pass over a case tagged `Easy` unseen."""
+    return unicodedata.normalize("NFKC", text.strip()).lower()
 
 
 _ListOrOne = BeforeValidator(_as_list)
@@ -79,7 +84,6 @@ _Name = Annotated[
     str,
     StringConstraints(strip_whitespace=True, min_length=1),
     Field(coerce_numbers_to_str=True),
-    AfterValidator(_composed),
 ]
 _Hash = Annotated[
     str, StringConstraints(strip_whitespace=True, to_lower=True, pattern=HASH_PATTERN)
@@ -93,7 +97,9 @@ _Sentence = Annotated[str, StringConstraints(strip_whitespace=True)]
 class Case:
     """A meeting's decision, with the commits that implement it."""
 
-    case_id: Annotated[_Name, Field(description="Unique in the file.")]
+    case_id: Annotated[
+        _Name, AfterValidator(canonical_id), Field(description="Unique in the file.")
+    ]
     application_title: Annotated[
         str, Field(pattern=r"\S", description="What a meeting decided to apply.")
     ]
@@ -114,7 +120,7 @@ class Case:
     ] = ()
     should_match: Annotated[bool, Field(description="False when nothing implements it.")] = True
     tags: Annotated[
-        tuple[_Name, ...],
+        tuple[Annotated[_Name, AfterValidator(canonical_tag)], ...],
         _ListOrOne,
         Field(description="For slicing. `quarantine` keeps the case out of the exit code."),
     ] = ()

@@ -1,11 +1,10 @@
 """Choosing part of a golden set with `--tag` and `--case`."""
 
-import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from runner.errors import InputError
-from runner.golden.case import Case
+from runner.golden.case import Case, canonical_id, canonical_tag
 from runner.text import some_of
 
 
@@ -18,7 +17,7 @@ class Selection:
 
     @classmethod
     def of(cls, tags: Iterable[str] | None, case_ids: Iterable[str] | None) -> "Selection":
-        return cls(_canonical(tags), _canonical(case_ids))
+        return cls(_sorted(tags, canonical_tag), _sorted(case_ids, canonical_id))
 
     def __bool__(self) -> bool:
         return bool(self.tags or self.case_ids)
@@ -40,8 +39,8 @@ class Selection:
         return kept
 
 
-def _canonical(names: Iterable[str] | None) -> tuple[str, ...]:
-    return tuple(sorted({unicodedata.normalize("NFC", name.strip()) for name in names or ()}))
+def _sorted(names: Iterable[str] | None, canonical: Callable[[str], str]) -> tuple[str, ...]:
+    return tuple(sorted(set(map(canonical, names or ()))))
 
 
 def _tags_of(cases: Sequence[Case]) -> set[str]:

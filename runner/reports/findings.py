@@ -97,15 +97,10 @@ def explain_failure(outcome: Outcome) -> list[Line]:
     if outcome.case.should_match and outcome.rank is None:
         expected = some_of((h[:7] for h in outcome.case.expected_commit_hashes), 3)
         if not outcome.top:
-            return [Line(f"expected {expected}; nothing was recommended")]
+            return [Line(f"missed {expected}; nothing was recommended")]
         first = outcome.top[0]
-        got = f"{first.short_hash} {place(1, first)}"
-        return [
-            Line(
-                f"expected {expected} is not in the first {len(outcome.top)}; got {got}",
-                first.subject,
-            )
-        ]
+        got = f"{outcome.roles[0]} {first.short_hash} is {place(1, first)}"
+        return [Line(f"missed {expected}; {got}", first.subject)]
     return [
         Line(
             f"{outcome.roles[rank - 1]} {commit.short_hash} is {place(rank, commit)}",

@@ -65,12 +65,12 @@ def to_csv(feature_names: Sequence[str], observations: Iterable[Observation]) ->
 def from_csv(raw: bytes, source: object) -> Table:
     try:
         reader = csv.reader(io.StringIO(raw.decode("utf-8-sig"), newline=""))
-        lines = [(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
+        lines = [(reader.line_num, _trimmed(cells)) for cells in reader]
     except (UnicodeDecodeError, csv.Error):
         raise InputError(f"{source}: not a CSV file in UTF-8; save it as one") from None
-    lines = [(number, cells) for number, cells in lines if any(cells)]
-    header = lines[0][1] if lines else []
-    if tuple(name.lower() for name in header[:5]) != LEADING_COLUMNS or len(header) < 6:
+    lines = [(number, cells) for number, cells in lines if cells]
+    header = [name.lower() for name in lines[0][1]] if lines else []
+    if tuple(header[:5]) != LEADING_COLUMNS or len(header) < 6:
         wanted = ",".join(LEADING_COLUMNS)
         raise InputError(f"{source}: the first line must be {wanted} and the features, with commas")
     if "" in header or len(set(header)) < len(header):
@@ -92,11 +92,19 @@ def from_csv(raw: bytes, source: object) -> Table:
     return Table(header[5:], groups, candidates, baseline, helper, inputs)
 
 
+def _trimmed(cells: Sequence[str]) -> list[str]:
+    """Without the spaces and the empty last cells that a spreadsheet leaves."""
+    trimmed = [cell.strip() for cell in cells]
+    while trimmed and not trimmed[-1]:
+        trimmed.pop()
+    return trimmed
+
+
 def _observation(header: Sequence[str], cells: Sequence[str]) -> Observation:
     if len(cells) != len(header):
         raise ValueError(f"{len(cells)} cells, but the first line has {len(header)}")
-    if not cells[0]:
-        raise ValueError("group: empty")
+    if not all(cells[:2]):
+        raise ValueError("a row needs its group and its question")
     numbers = [_number(name, cell) for name, cell in zip(header[2:], cells[2:], strict=True)]
     for name, value in zip(LEADING_COLUMNS[2:], numbers[:3], strict=True):
         if not (value.is_integer() and 1 <= value <= min(numbers[0] + 1, 1e12)):

@@ -10,7 +10,7 @@ from runner.golden.schema import case_file_schema
 from tests.support.builders import case, read, sha, write
 from tests.support.shared import ROOT
 
-CLEAN = case("로그", application_id=9101, application_reasons=["왜"], tags=["태그"])
+CLEAN = case("로그", application_id=9101, application_reasons=["왜"], tags=["태그a"])
 
 
 @pytest.fixture
@@ -51,7 +51,8 @@ def test_any_unicode_encoding_reads_alike(load, encoding):
         {"application_reasons": "왜"},
         {"accepted_commit_hashes": None, "distractor_commit_hashes": ""},
         {"should_match": "true"},
-        {"tags": unicodedata.normalize("NFD", " 태그")},
+        {"tags": unicodedata.normalize("NFD", " 태그A")},
+        {"tags": "태그\N{FULLWIDTH LATIN SMALL LETTER A}"},
         {"case_id": unicodedata.normalize("NFD", "로그 ")},
     ],
 )
@@ -100,7 +101,9 @@ def test_a_bad_case_is_refused_by_case_and_key(refusal, keys, message):
         ({"version": 2, "cases": [CLEAN]}, "newer than this matchrun"),
         (["text"], "case number 1: must be an object"),
         (b"", "empty"),
-        (b'[{"case_id": "a",}]', "line 1, column"),
+        (b'[{"case_id": "a",}]', "no comma after the last item"),
+        (b"// note\n[]", "line 1, column 1: JSON allows no comment"),
+        (b"[{'case_id': 1}]", "double quotes, near"),
         ('["한글"]'.encode("cp949"), "save it as UTF-8"),
         (b'[{"case_id": "a", "application_title": "\\ud800"}]', "surrogate"),
         (json.dumps([case("a", application_reasons=["\ud800"])]).encode(), "surrogate"),

@@ -84,4 +84,4 @@ def test_three_thousand_cases_can_be_filtered_and_searched(matchrun, browse):
         page.fill("#search", query)
         expect(rows).to_have_count(1)
     rows.locator("summary").click()
-    expect(rows).to_contain_text("is not in the first 1")
+    expect(rows).to_contain_text(f"missed {sha('결정 2700번')[:7]}")

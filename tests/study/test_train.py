@@ -120,10 +120,11 @@ def test_a_miss_is_never_a_hit(train):
         ),
         (planted().replace("q1,100", "q1,3"), None, "line 3: baseline_rank"),
         (planted().replace("q3,", "q0,"), None, "repeated"),
+        (planted() + "Total,,100,1,1,0,0", None, "line 602: a row needs"),
         (planted(), {"epoch": 3}, "epoch"),
         (planted(), {"learning_rate": 1e300}, "diverged"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_bad_input_gets_a_clear_message_and_writes_nothing(train, table, plan, message):
     result = train(table, plan)
@@ -133,7 +134,10 @@ def test_bad_input_gets_a_clear_message_and_writes_nothing(train, table, plan, m
 
 def test_a_table_that_a_spreadsheet_saved_gives_the_same_result(train):
     assert (
-        train("\ufeff" + planted().replace("\n", "\r\n") + ",,,\r\n", out="b").out
+        train(
+            "\ufeff" + planted().replace("top_gap", "Top_Gap").replace("\n", ",\r\n") + ",,,\r\n",
+            out="b",
+        ).out
         == train(planted()).out
     )
 
