@@ -1,0 +1,124 @@
+"""The commands in the manual, run as a reader would type them."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from runner.cli.main import COMMANDS
+from runner.cli.settings import Settings
+from tests.support.builders import commit, read
+from tests.support.shared import ROOT
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
+
+
+def shell(command, **variables):
+    env = {
+        name: value for name, value in os.environ.items() if not name.startswith(("MAKE", "MFLAGS"))
+    }
+    env = {name: value for name, value in env.items() if name not in ("ARGS", "URL", "TARGET")}
+    env |= {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{env['PATH']}", **variables}
+    return subprocess.run(["sh", "-ec", command], env=env, capture_output=True, encoding="utf-8")
+
+
+@pytest.fixture
+def clone(matchrun, service):
+    """A checkout whose `.venv` is this one, beside a service that knows the golden answers."""
+    for name in ("Makefile", "pyproject.toml", "constraints.txt"):
+        shutil.copy2(ROOT / name, name)
+    shutil.copytree(ROOT / "cases", "cases")
+    Path(".venv").mkdir()
+    Path(".venv/bin").symlink_to(Path(sys.executable).parent)
+    Path(".venv/.has-core").touch()
+    for case in read("cases/golden.json")["cases"]:
+        hashes = case.get("expected_commit_hashes", [])
+        service.commits[case["application_title"]] = [commit("", commit_hash=h) for h in hashes]
+    return f"URL={service.url} REPOSITORY_ID=1"
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/quickstart.ko.md", "docs/study.md"])
+def test_the_shell_examples_work_in_order(clone, service, page):
+    script = "".join(blocks(page, "sh")).replace("make test\n", "")
+    done = shell(script.replace("http://localhost:8000", service.url))
+    assert done.returncode == 0, done.stderr
+    assert "cases pass" in done.stdout
+    for shown in blocks(page, "text"):
+        assert shown in done.stdout
+
+
+def test_the_example_files_are_valid(matchrun):
+    Path("cases.json").write_text(blocks("docs/quickstart.ko.md", "json")[0], "utf-8")
+    Path("matchrun.toml").write_text(blocks("docs/commands.md", "toml")[0])
+    Path("baseline.json").write_text(blocks("docs/formats.md", "json")[0])
+    assert matchrun("cases", "check", "--cases", "cases.json").code == 0
+    assert (
+        matchrun("run", "--sample", "--fail-on-regression", "--baseline", "baseline.json").code == 0
+    )
+
+
+def test_the_crontab_is_silent_until_a_case_breaks(clone, service):
+    Path("matchrun.toml").write_text(f'[targets.staging]\nurl = "{service.url}"\nrepository_id = 1')
+    assert shell("make run accept TARGET=staging").returncode == 0
+    lines = blocks("docs/gate.md", "crontab")[0].replace("/srv/matchrun", ".").splitlines()
+    nightly, prune = (line.split(maxsplit=5)[5] for line in lines)
+    for command in (nightly, prune, "make cron TARGET=staging"):
+        done = shell(command)
+        assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
+    service.commits.clear()
+    broken = shell(nightly)
+    assert (broken.returncode, broken.stdout[:4]) == (1, "FAIL")
+    assert shell("make cron TARGET=staging").returncode == 2
+    assert shell("make release-check TARGET=staging").stdout.startswith("FAIL")
+
+
+def test_the_github_job_gates_without_a_results_folder(clone, service):
+    shell(f"make run accept {clone} BASELINE=baseline.json; rm -r results")
+    _install, gate, summarise = re.findall(r"run: (.*)", blocks("docs/gate.md", "yaml")[0])
+    job = {"MATCHRUN_URL": service.url, "MATCHRUN_REPOSITORY_ID": "1", "MATCHRUN_TOKEN": ""}
+    assert shell(f"{gate}; rm -r results", **job).returncode == 0
+    service.commits.clear()
+    assert shell(gate, **job).returncode == 1
+    shell(summarise, GITHUB_STEP_SUMMARY="job.md")
+    assert Path("job.md").read_text("utf-8").startswith("## matchrun: FAIL")
+
+
+@pytest.mark.parametrize("goal", ["release-check", "cron", "run REPOSITORY_ID=1 URL="])
+def test_make_never_gates_on_the_sample(clone, goal):
+    done = shell(f"make {goal}")
+    assert (done.returncode, Path("results").exists()) == (2, False)
+    assert "no target" in done.stderr
+
+
+def test_make_passes_a_url_on_untouched_and_unseen(clone, service):
+    url = service.url.replace("//", "//deploy:s3$(cr)t;`x`@")
+    done = shell(f"make fixtures URL='{url}' REPOSITORY_ID=1")
+    assert (done.returncode, "s3" in done.stdout + done.stderr) == (0, False)
+    assert service.calls[0].headers["Authorization"] == "Basic ZGVwbG95OnMzJChjcil0O2B4YA=="
+    assert read("fixtures/match-response.json")["result"]["total_applications"] == 64
+
+
+def test_make_study_ends_with_advice(clone):
+    done = shell("make study")
+    assert done.returncode == 0, done.stderr
+    assert re.match("Always call|Never call|Use the", done.stdout.splitlines()[-1])
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_every_command_has_help_and_a_place_in_the_manual(matchrun, command):
+    assert f"Usage: matchrun {command}" in matchrun(command, "--help").out
+    assert f"| `{command}" in (ROOT / "docs/commands.md").read_text("utf-8")
+
+
+def test_every_setting_and_link_is_in_order():
+    commands = (ROOT / "docs/commands.md").read_text("utf-8")
+    assert [name for name in Settings.model_fields if f"`{name}`" not in commands] == []
+    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
+        for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8")):
+            assert (page.parent / target).exists(), f"{page.name} links to {target}"
