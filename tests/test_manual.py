@@ -35,7 +35,8 @@ def clone(matchrun, service):
         shutil.copy2(ROOT / name, name)
     shutil.copytree(ROOT / "cases", "cases")
     Path(".venv").mkdir()
-    Path(".venv/bin").symlink_to(Path(sys.executable).parent)
+    for name in ("bin", "lib", "pyvenv.cfg"):
+        Path(".venv", name).symlink_to(Path(sys.prefix, name))
     Path(".venv/.has-core").touch()
     for case in read("cases/golden.json")["cases"]:
         hashes = case.get("expected_commit_hashes", [])

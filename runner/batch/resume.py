@@ -3,8 +3,10 @@
 from collections.abc import Iterator, Sequence
 from datetime import timedelta
 
+from runner.errors import InputError
 from runner.files import json_line
 from runner.golden.case import Case
+from runner.snapshots.folder import TargetFolder
 from runner.snapshots.reader import Entry, read_answers
 from runner.snapshots.schema import Header
 from runner.snapshots.writer import Arrival, Question
@@ -12,10 +14,25 @@ from runner.snapshots.writer import Arrival, Question
 MAX_AGE = timedelta(hours=1)
 
 
-def why_not_resume(newest: Entry | None, header: Header) -> str | None:
+class NotResumableError(Exception):
+    pass
+
+
+def resumable_run(folder: TargetFolder, header: Header) -> Entry:
+    """The target's newest run, if the run that `header` begins may use its answers."""
+    try:
+        newest = next(folder.entries(), None)
+        if newest is None:
+            raise NotResumableError("there is no earlier run")
+        if obstacle := _obstacle(newest, header):
+            raise NotResumableError(obstacle)
+    except InputError as damage:
+        raise NotResumableError(damage) from None
+    return newest
+
+
+def _obstacle(newest: Entry, header: Header) -> str | None:
     """Old answers must not vouch for a new deployment."""
-    if newest is None:
-        return "there is no earlier run"
     name, closing = newest.name, newest.closing
     if closing and (closing.complete or not closing.summary.error_cases):
         return f"the newest run, {name}, lacks no answer"

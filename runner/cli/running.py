@@ -2,10 +2,9 @@
 
 import traceback
 from dataclasses import dataclass
-from pathlib import Path
 
 from runner import __version__
-from runner.batch.resume import reusable_answers, why_not_resume
+from runner.batch.resume import NotResumableError, resumable_run, reusable_answers
 from runner.batch.workers import Batch
 from runner.cli.progress import watching
 from runner.cli.settings import Settings
@@ -89,14 +88,14 @@ class Run:
         )
         if not self.resume:
             return SnapshotWriter(folder.next_run_file(), header, cases)
-        newest = next(folder.entries(), None)
-        obstacle = why_not_resume(newest, header)
-        if obstacle or newest is None:
+        try:
+            newest = resumable_run(folder, header)
+        except NotResumableError as obstacle:
             self._note(f"starting afresh: {obstacle}")
             return SnapshotWriter(folder.next_run_file(), header, cases)
         self._note(f"resuming {newest.name}")
         # A finished snapshot never changes, so its answers move on into a new one.
-        path: Path = folder.next_run_file() if newest.closing else newest.path
+        path = folder.next_run_file() if newest.closing else newest.path
         header = header.model_copy(update={"label": header.label or newest.header.label})
         return SnapshotWriter(path, header, cases, reusable_answers(newest, cases))
 

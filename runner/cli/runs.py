@@ -1,6 +1,6 @@
 """Finding and loading the stored run that a command line names."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,7 @@ from runner.scoring.outcomes import Rules
 from runner.snapshots.folder import TargetFolder, derived_name
 from runner.snapshots.reader import Snapshot, is_snapshot, read_snapshot
 from runner.snapshots.recording import Recording, read_saved_response
+from runner.text import some_of
 from runner.wire.address import Address
 
 
@@ -24,7 +25,13 @@ def target_name(settings: Settings) -> str | None:
 
 
 def stored_runs(settings: Settings) -> TargetFolder:
-    return TargetFolder.with_runs(settings.results, target_name(settings))
+    return _the_only(TargetFolder.with_runs(settings.results, target_name(settings)))
+
+
+def _the_only(folders: Collection[TargetFolder]) -> TargetFolder:
+    if len(folders) > 1:
+        raise InputError(f"choose a target with --target: {some_of((f.name for f in folders), 30)}")
+    return next(iter(folders))
 
 
 def locate(reference: str | None, settings: Settings) -> Path:
@@ -36,11 +43,12 @@ def locate(reference: str | None, settings: Settings) -> Path:
         return path
     if path.suffix in (".json", ".jsonl"):
         raise InputError(f"{path}: no such file")
-    folder = stored_runs(settings)
-    found = folder.find(reference)
-    if found is None:
-        raise InputError(f"{reference!r} is no file, and no run or label of {folder.name}")
-    return found
+    folders = TargetFolder.with_runs(settings.results, target_name(settings))
+    found = {folder: run for folder in folders if (run := folder.find(reference))}
+    if not found:
+        searched = some_of(folder.name for folder in folders)
+        raise InputError(f"{reference!r} is no file, and no run or label of {searched}")
+    return found[_the_only(found)]
 
 
 def load_recording(path: Path, case_flag: Path | None, settings: Settings) -> Recording:

@@ -43,22 +43,18 @@ class TargetFolder:
         self._accepted_file = self.path / "accepted.json"
 
     @classmethod
-    def with_runs(cls, results: Path, name: str | None) -> "TargetFolder":
-        """The named target, or else the only one in `results`."""
+    def with_runs(cls, results: Path, name: str | None) -> list["TargetFolder"]:
+        """The named target, or else every one in `results`."""
         if name is not None and (folder := cls(results, name)).run_names():
-            return folder
-        names = sorted(
-            path.name
-            for path in results.glob("*/")
-            if _TARGET_NAME.fullmatch(path.name) and cls(results, path.name).run_names()
-        )
-        if not names:
+            return [folder]
+        names = sorted(p.name for p in results.glob("*/") if _TARGET_NAME.fullmatch(p.name))
+        folders = [folder for found in names if (folder := cls(results, found)).run_names()]
+        if not folders:
             raise InputError(f"{results} holds no run yet; `matchrun run` makes one")
         if name is not None:
-            raise InputError(f"{results} holds no run of {name!r}, only of {some_of(names)}")
-        if len(names) > 1:
-            raise InputError(f"choose a target with --target: {some_of(names, 30)}")
-        return cls(results, names[0])
+            others = some_of(folder.name for folder in folders)
+            raise InputError(f"{results} holds no run of {name!r}, only of {others}")
+        return folders
 
     def run_names(self) -> list[str]:
         """Newest first."""

@@ -93,7 +93,9 @@ class Assessment:
 
     @property
     def verdict(self) -> Verdict:
-        if self.unanswered:
+        # Quarantine excuses a case, but not an outage in which nothing else was asked.
+        outage = self.stopped and self.summary.error_cases == self.summary.total_cases
+        if self.unanswered or outage:
             return Verdict.NO_VERDICT
         if self.gate and self.gate.obstacles:
             return Verdict.GATE_NOT_APPLIED

@@ -7,7 +7,7 @@ from runner.scoring.diff import compare
 from runner.snapshots.folder import OnDamage, TargetFolder
 from runner.snapshots.reader import Snapshot
 from runner.snapshots.schema import Closing, RunSummary, now
-from runner.verdict.assessment import Assessment
+from runner.verdict.assessment import Assessment, Verdict
 from runner.verdict.baseline import read_baseline, rules_of, write_baseline
 from runner.verdict.gates import Demands, Gate, broken_cases, regression_gate
 from runner.verdict.history import failing_since, previous_run
@@ -50,7 +50,7 @@ class Referee:
                 write_baseline(self._folder.baseline_file, grown)
         return Closing(
             finished_at=now(),
-            complete=not run.header.selection and not assessment.unanswered,
+            complete=not run.header.selection and assessment.verdict is not Verdict.NO_VERDICT,
             summary=RunSummary(**assessment.summary.to_json(), **assessment.effort._asdict()),
             verdict=assessment.verdict.value,
             failing_since=dict(assessment.failing_since),

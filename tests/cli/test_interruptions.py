@@ -140,3 +140,10 @@ def test_a_full_disk_is_no_verdict_and_spoils_nothing(staging, matchrun):
     assert "Traceback" not in result.err
     assert {path: path.read_bytes() for path in stored} == stored
     assert staging.run("--resume", "--json").json["passed_cases"] == 50
+
+
+def test_resume_names_a_damaged_run_and_starts_afresh(staging, errored):
+    errored.write_text("spoilt\n")
+    result = staging.run("--resume")
+    assert (result.code, len(staging.service.asked_titles)) == (0, 3)
+    assert f"starting afresh: {errored}: damaged" in result.err

@@ -170,3 +170,9 @@ def test_accept_refuses_another_targets_run(staging, matchrun):
     staging.run()
     assert matchrun("accept", staging.snapshots[0], "--target", "production").code == 2
     assert not list(Path().rglob("baseline.json"))
+
+
+def test_an_outage_is_no_pass_even_for_quarantined_cases_alone(staging):
+    staging.use_cases(case("q", tags="quarantine"))
+    staging.service.fault = lambda *_: error(401)
+    assert staging.run("--fail-on-failure").code == 3
