@@ -135,6 +135,8 @@ def _clashes(cases: Sequence[Case]) -> Iterator[str]:
 
 
 def _sharing(cases: Sequence[Case], key: Callable[[Case], Hashable]) -> list[list[Case]]:
+    if len(set(map(key, cases))) == len(cases):
+        return []
     groups = defaultdict(list)
     for case in cases:
         groups[key(case)].append(case)

@@ -5,11 +5,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from runner.golden.case import ACCEPTED, DISTRACTOR, EXPECTED, Case, Role
+from runner.golden.case import DISTRACTOR, EXPECTED, MIN_HASH_DIGITS, UNLABELLED, Case, Role
 from runner.wire.answer import Answer, Recommendation
 
 AT_RISK_MARGIN = 3
-RIGHT = (EXPECTED, ACCEPTED)
 
 Answers = Mapping[str, Sequence[Answer]]
 """Each case id's answers, one per repeat."""
@@ -83,16 +82,22 @@ def _badness(outcome: Outcome) -> tuple[object, ...]:
 
 def judge(case: Case, answer: Answer, rules: Rules) -> Outcome:
     top = answer.recommendations[: rules.top_k]
-    roles = tuple([case.role_of(recommendation.commit_hash) for recommendation in top])
-    rank = roles.index(EXPECTED) + 1 if EXPECTED in roles else None
-    wrong, confident, distractors = [], [], []
-    for recommendation, role in zip(top, roles, strict=True):
-        if role not in RIGHT:
-            wrong.append(recommendation.commit_hash)
+    labels = "".join(
+        case.expected_commit_hashes + case.accepted_commit_hashes + case.distractor_commit_hashes
+    )
+    roles, wrong, confident, distractors = [], [], [], []
+    for recommendation in top:
+        commit = recommendation.commit_hash
+        # Most commits have no label, which one search of a string shows.
+        role = case.role_of(commit) if commit[:MIN_HASH_DIGITS] in labels else UNLABELLED
+        roles.append(role)
+        if role is UNLABELLED or role is DISTRACTOR:
+            wrong.append(commit)
             if recommendation.is_confident(rules.confidence_threshold):
-                confident.append(recommendation.commit_hash)
+                confident.append(commit)
             if role is DISTRACTOR:
-                distractors.append(recommendation.commit_hash)
+                distractors.append(commit)
+    rank = roles.index(EXPECTED) + 1 if EXPECTED in roles else None
 
     if answer.error is not None:
         passed = False
@@ -101,7 +106,15 @@ def judge(case: Case, answer: Answer, rules: Rules) -> Outcome:
     else:
         passed = not any(r.is_confident(rules.confidence_threshold) for r in top)
     return Outcome(
-        case, answer, passed, rank, top, roles, tuple(wrong), tuple(confident), tuple(distractors)
+        case,
+        answer,
+        passed,
+        rank,
+        top,
+        tuple(roles),
+        tuple(wrong),
+        tuple(confident),
+        tuple(distractors),
     )
 
 
@@ -109,9 +122,10 @@ def at_risk(outcome: Outcome, rules: Rules) -> Recommendation | None:
     """The recommendation on which a pass hangs, if it is within 3 points of the threshold."""
     if not outcome.passed:
         return None
-    strongest, best = None, -math.inf
-    for recommendation, role in zip(outcome.top, outcome.roles, strict=True):
-        if role is EXPECTED or not outcome.case.should_match:
+    strongest, best, every_one_counts = None, -math.inf, not outcome.case.should_match
+    for position, role in enumerate(outcome.roles):
+        if role is EXPECTED or every_one_counts:
+            recommendation = outcome.top[position]
             if recommendation.confidence is None:
                 return None
             if recommendation.confidence > best:

@@ -74,7 +74,7 @@ class Assessment:
     def header(self) -> Header | None:
         return self.recording.header if isinstance(self.recording, Snapshot) else None
 
-    @property
+    @cached_property
     def unanswered(self) -> list[str]:
         """The cases outside quarantine whose lack of an answer leaves no verdict."""
         cases = [outcome.case for outcome in self.outcomes if outcome.error is not None]
@@ -84,8 +84,9 @@ class Assessment:
 
     @property
     def every_list_is_empty(self) -> bool:
-        answered = [outcome for outcome in self.outcomes if outcome.error is None]
-        return any(o.case.should_match for o in answered) and not any(o.top for o in answered)
+        if any(outcome.top for outcome in self.outcomes):
+            return False
+        return any(o.case.should_match and o.error is None for o in self.outcomes)
 
     @property
     def has_regressions(self) -> bool:

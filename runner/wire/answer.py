@@ -41,20 +41,27 @@ class Answer(NamedTuple):
 
 def read_recommendations(commits: Iterable[JsonObject | None]) -> tuple[Recommendation, ...]:
     """Read `recommended_commits`. An entry with parts missing keeps its rank."""
-    return tuple([_recommendation(commit or {}) for commit in commits])
+    read = []
+    for commit in commits:
+        get = (commit or {}).get
+        named, confidence = get("commit_hash"), get("confidence")
+        message, parts = get("commit_message"), get("score_breakdown")
+        fields = (
+            _hash(named if type(named) is str else str(named or "")),
+            confidence
+            if type(confidence) is int and 0 <= confidence <= 100
+            else _number(confidence),
+            _subject(message) if type(message) is str else "",
+            _breakdown(parts) if type(parts) is dict else (),
+        )
+        read.append(tuple.__new__(Recommendation, fields))  # The usual call costs twice as much.
+    return tuple(read)
 
 
-def _recommendation(commit: JsonObject) -> Recommendation:
-    confidence = commit.get("confidence")
-    message = commit.get("commit_message")
-    parts = commit.get("score_breakdown")
-    # The same commits and scores recur across cases, so equal values share one object.
-    return Recommendation(
-        sys.intern(printable(str(commit.get("commit_hash") or "").strip().lower())),
-        confidence if type(confidence) is int and 0 <= confidence <= 100 else _number(confidence),
-        _subject(message) if isinstance(message, str) else "",
-        _breakdown(parts) if isinstance(parts, dict) else (),
-    )
+# The same commits and scores recur across cases, so equal values share one object.
+@lru_cache(maxsize=65_536)
+def _hash(text: str) -> str:
+    return printable(text.strip().lower())
 
 
 def _number(value: object) -> float | None:

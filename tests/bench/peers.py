@@ -75,8 +75,9 @@ def over_http(peer, url, concurrency):
 def ir_measures():
     import ir_measures as ir
 
+    # The lists hold five, so RR is RR@5, and without the cutoff it takes a faster provider.
     qrels, run = ir.read_trec_qrels("trec/qrels.txt"), ir.read_trec_run("trec/run.txt")
-    return ir.calc_aggregate([ir.Success @ 5, ir.RR @ 5, ir.P @ 5], qrels, run)[ir.Success @ 5]
+    return ir.calc_aggregate([ir.Success @ 5, ir.RR, ir.P @ 5], qrels, run)[ir.Success @ 5]
 
 
 def pytrec_eval():
