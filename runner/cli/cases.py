@@ -124,7 +124,7 @@ def _describe(candidate: Candidate, progress: str) -> list[str]:
         *(
             []
             if case.should_match
-            else ["    (a no-match case: expected would make it a match case)"]
+            else ["    (written as a no-match case; an expected commit makes it a match case)"]
         ),
         f"  {commit.short_hash}, {place(rank, commit)}: {commit.subject}",
     ]
@@ -135,7 +135,7 @@ def _read_key() -> str:
     key = ""
     while key not in (*_ROLES, "s", "q"):
         try:
-            key = typer.getchar().translate(_SAME_KEYS_IN_KOREAN).lower()
+            key = typer.getchar()[:1].translate(_SAME_KEYS_IN_KOREAN).lower()
         except EOFError:
             key = "q"
     emit(f"{_ROLES.get(key, 'skip' if key == 's' else 'quit')}\n\n")

@@ -1,6 +1,6 @@
 """`matchrun diff`."""
 
-from itertools import islice
+from itertools import islice, takewhile
 from pathlib import Path
 from typing import Annotated
 
@@ -10,13 +10,15 @@ from runner.cli import options as o
 from runner.cli.outputs import Outputs
 from runner.cli.runs import locate, rules_for, stored_runs
 from runner.cli.settings import Settings, load_settings
-from runner.errors import InputError
+from runner.cli.streams import say
+from runner.errors import InputError, NoVerdictError
 from runner.golden.reader import read_cases
 from runner.golden.selection import Selection
 from runner.reports import json_report
 from runner.scoring.diff import compare
 from runner.snapshots.reader import Snapshot, is_snapshot, read_snapshot
 from runner.snapshots.recording import Recording, read_saved_response
+from runner.text import some_of
 from runner.verdict.assessment import Assessment
 from runner.verdict.gates import diff_gate
 
@@ -47,7 +49,7 @@ def command(
     """Compare two runs or saved responses; by default the last two complete runs."""
     flags = dict(locals())
     settings = load_settings(flags)
-    paths = _paths(old, new, settings)
+    paths = _paths(old, new, settings, gated=fail_on_regression)
     outputs = Outputs(json, markdown=markdown, html=html)
     outputs.refuse_to_overwrite(*paths, *settings.possible_case_files())
     before, after = _sides(paths, cases, settings)
@@ -61,7 +63,7 @@ def command(
     raise typer.Exit(code if fail_on_regression else 0)
 
 
-def _paths(old: str | None, new: str | None, settings: Settings) -> list[Path]:
+def _paths(old: str | None, new: str | None, settings: Settings, *, gated: bool) -> list[Path]:
     if old and new:
         return [locate(old, settings), locate(new, settings)]
     if old:
@@ -70,6 +72,12 @@ def _paths(old: str | None, new: str | None, settings: Settings) -> list[Path]:
     newest = list(islice((entry.path for entry in folder.entries() if entry.complete), 2))
     if len(newest) < 2:
         raise InputError(f"{folder.path} holds fewer than two complete runs; name two to compare")
+    passed_over = list(takewhile(lambda entry: not entry.complete, folder.entries()))
+    gaps = [entry.name for entry in passed_over if not entry.header.selection]
+    if gated and gaps:
+        raise NoVerdictError(f"the newer run {gaps[0]} lacks answers, so older ones prove nothing")
+    if passed_over:
+        say(f"newer, but filtered or lacking answers: {some_of(e.name for e in passed_over)}")
     return newest[::-1]
 
 

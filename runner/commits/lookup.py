@@ -38,8 +38,8 @@ def patch_ids(repository: Repository, hashes: Collection[str]) -> dict[str, str]
 
 
 def people(repository: Repository, revision: str) -> set[str]:
-    """The names of everyone who wrote or committed something."""
-    names = repository.text("log", "--format=%an%n%cn", revision, "--").split("\n")
+    """The names and addresses of everyone who wrote or committed something."""
+    names = repository.text("log", "--format=%an%n%ae%n%cn%n%ce", revision, "--").split("\n")
     return set(filter(None, names))
 
 

@@ -10,8 +10,8 @@ from runner.curation.messages import tickets
 MOST_COMMITS_IN_A_CHANGE = 20
 
 _MERGES_A_MAIN_LINE = re.compile(
-    r"Merge (?:remote-tracking )?(?:branch '|pull request #\d+ from )"
-    r"(?:[^'\s]+/)?(?:main|master|develop|dev|trunk|unstable|\d[\w.]*)(?:'|$)"
+    r"Merge (?:remote-tracking )?branch '"
+    r"(?:\S+/)?(?:main|master|develop|dev|trunk|unstable|\d+\.\S+)'"
 )
 
 

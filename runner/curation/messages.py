@@ -1,7 +1,6 @@
-"""Getting plain prose out of commit messages, without prefixes, trailers or people."""
+"""Getting plain prose out of commit messages, without prefixes or trailers."""
 
 import re
-from collections.abc import Iterable
 
 from runner.search.tokens import words
 from runner.text import normalise, printable
@@ -20,15 +19,12 @@ _PREFIX = re.compile(
 _SUFFIX = re.compile(r"(?:\s*\(?(?:#|gh-|GH-)\d+\)?)+\s*$|\.$")
 _TICKET = re.compile(r"#\d+|\b(?!UTF-|SHA-|ISO-)[A-Z]{2,}-\d+\b")
 _TRAILER = re.compile(
-    r"""\s*(?: \w+(?:-\w+)+\s*: | [A-Z][A-Za-z]*:\s | (?i:cc)\b | \(cherry\ picked
+    r"""\s*(?: \w+(?:-\w+)+\s*: | [A-Z][A-Za-z]*\ ?:\s | (?i:cc)\b | \(cherry\ picked
              | See\ merge\ request
              | (?i:fix(?:es|ed)?|close[sd]?|resolve[sd]?|refs?|see):?\s+\S*(?:\#\d|://) )""",
     re.VERBOSE,
 )
 _NOT_PROSE = re.compile(r"(?s)```.*?(?:```|$)|<!--.*?(?:-->|$)")
-_CREDIT_OR_ADDRESS = re.compile(
-    r"@\w|://|\bthanks?\b|\b(?:patch|reported|suggested|contributed|written|reviewed) by\b", re.I
-)
 
 
 def plain_title(subject: str) -> str:
@@ -56,27 +52,3 @@ def body_sentences(message: str) -> list[str]:
     return [
         sentence for sentence in sentences if len(words(sentence)) >= 3 and len(sentence) <= 300
     ]
-
-
-class People:
-    """Tells whether a text names or addresses somebody."""
-
-    def __init__(self, names: Iterable[str]) -> None:
-        self._names = {tuple(words(name)) for name in names if len(name) >= 3} - {()}
-        self._lengths = {len(name) for name in self._names}
-        # Korean joins a particle to a name, so it is no word of its own.
-        self._joined = [name[0] for name in self._names if re.fullmatch("[가-힣]+", " ".join(name))]
-
-    def appear_in(self, text: str) -> bool:
-        tokens = words(text)
-        phrases = (tuple(tokens[i : i + n]) for n in self._lengths for i in range(len(tokens)))
-        return (
-            bool(_CREDIT_OR_ADDRESS.search(text))
-            or not self._names.isdisjoint(phrases)
-            or any(name in text for name in self._joined)
-        )
-
-
-def credited_names(message: str) -> list[str]:
-    """The names in trailers such as `Co-authored-by`."""
-    return re.findall(r"(?im)^[\w-]+-by: *([^<\n]+?) *(?:<|$)", message)

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from runner.commits.history import MOST_PATHS, Commit
 from runner.curation.changes import Change, group_changes
-from runner.curation.messages import People, body_sentences, credited_names, plain_title, tickets
+from runner.curation.messages import body_sentences, plain_title, tickets
+from runner.curation.people import People
 from runner.golden.case import Case
 from runner.search.bm25 import Index, ranking
 from runner.search.tokens import terms
@@ -17,7 +18,10 @@ MINED = "mined"
 DISTRACTORS = 2
 MOST_REASONS = 3
 
-_CHORE = re.compile(r"(?i)(revert|bump|merge|release|wip|fixup|squash|pre-commit)\b")
+_CHORE = re.compile(
+    r"(?i)(revert|bump|wip|fixup!|squash!|pre-commit|release v?\d|merge (branch|pull|remote|tag))"
+    r"(?![a-z])"
+)
 _SUPPORTING = re.compile(r"(?i)\W*(tests?|docs?|chore|style)\b")
 
 
@@ -33,11 +37,10 @@ class Miner:
         history: Sequence[Commit],
         detailed: Sequence[Commit],
         indexed: Container[str],
-        names: Iterable[str],
+        identities: Iterable[str],
     ) -> None:
         """`detailed` are the commits with their changes; a matcher would hold `indexed` of them."""
-        credited = (name for commit in history for name in credited_names(commit.message))
-        self._people = People([*names, *credited])
+        self._people = People(identities, [commit.message for commit in history])
         self._indexed = indexed
         self._searchable = [commit for commit in detailed if commit.hash in indexed]
         self._index = Index(terms(commit.text) for commit in self._searchable)
@@ -52,7 +55,7 @@ class Miner:
 
     def cases(self, limit: int) -> list[Case]:
         """The newest changes. At most a quarter are no-match cases."""
-        no_match = list(islice(self._no_match_cases(), max(1, limit // 4)))
+        no_match = list(islice(self._no_match_cases(), limit // 4))
         return [*islice(self._match_cases(), limit - len(no_match)), *no_match]
 
     def _draft(self, change: Change, by_hash: Mapping[str, Commit]) -> _Draft | None:

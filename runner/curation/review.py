@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from runner.errors import InputError
 from runner.files import pretty_json, read_json, write_text
-from runner.golden.case import HASH_PATTERN, Case, Role
+from runner.golden.case import HASH_PATTERN, Case, Role, canonical_tag
 from runner.golden.reader import case_entries, read_cases
 from runner.snapshots.reader import Snapshot
 from runner.wire.answer import Recommendation
@@ -51,5 +51,6 @@ def save_label(path: Path, candidate: Candidate, role: Role) -> None:
     if role is Role.EXPECTED and not cases[position].should_match:
         entry["should_match"] = True
         if "no_match" in cases[position].tags:
-            entry["tags"] = [tag for tag in cases[position].tags if tag != "no_match"]
+            tags = entry["tags"] if isinstance(entry["tags"], list) else [entry["tags"]]
+            entry["tags"] = [tag for tag in tags if canonical_tag(str(tag)) != "no_match"]
     write_text(path, pretty_json(document))

@@ -3,6 +3,7 @@
 from collections.abc import Container, Sequence
 
 from runner.files import JsonObject
+from runner.golden.case import Case
 from runner.reports.console import Cell, Page, styled
 from runner.reports.findings import explain_failure, place
 from runner.reports.wording import TONES, rate, summary_headings
@@ -77,9 +78,7 @@ def render_case(sightings: Sequence[Sighting], last: int) -> str:
     page.line(styled(case.case_id, bold=True), "  ", case.application_title)
     turns = [(event, s.run.name) for s, event in zip(sightings, events, strict=True) if event]
     if turns:
-        page.line(
-            f"It last {'broke' if turns[-1][0] == 'broke' else 'was fixed'} in {turns[-1][1]}."
-        )
+        page.line("It last {} in {}.".format(*turns[-1]))
     rows: list[list[Cell]] = [
         [run.name, run.header.label or "", _result(outcome), _detail(outcome), event or ""]
         for (run, outcome), event in zip(sightings, events, strict=True)
@@ -89,16 +88,28 @@ def render_case(sightings: Sequence[Sighting], last: int) -> str:
 
 
 def _events(sightings: Sequence[Sighting]) -> list[str | None]:
-    """`broke` or `fixed`, against the last answer under the same options."""
-    last: dict[object, bool] = {}
+    """How each verdict turned, against the last answer under the same options."""
+    last: dict[object, Outcome] = {}
     events: list[str | None] = []
     for run, outcome in sightings:
         options = run.header.options.for_passing()
-        flipped = outcome.error is None and last.get(options, outcome.passed) != outcome.passed
-        events.append(("fixed" if outcome.passed else "broke") if flipped else None)
+        before = last.get(options, outcome)
         if outcome.error is None:
-            last[options] = outcome.passed
+            last[options] = outcome
+        if outcome.error is not None or before.passed == outcome.passed:
+            events.append(None)
+        else:
+            edited = "" if _same_test(before.case, outcome.case) else " after an edit"
+            events.append(("was fixed" if outcome.passed else "broke") + edited)
     return events
+
+
+def _same_test(one: Case, other: Case) -> bool:
+    return (
+        one.asks_the_same_as(other)
+        and one.expected_commit_hashes == other.expected_commit_hashes
+        and one.accepted_commit_hashes == other.accepted_commit_hashes
+    )
 
 
 def _result(outcome: Outcome) -> Cell:

@@ -105,6 +105,11 @@ def notices(assessment: Assessment) -> list[str]:
                 f"The old side asked for {old} and the new for {new}, "
                 f"so the diff uses K = {diff.rules.top_k}."
             )
+        if len(set(diff.repeats)) > 1:
+            lines.append(
+                "The old side has --repeat {} and the new --repeat {}, ".format(*diff.repeats)
+                + f"so the diff uses the first {counted(min(diff.repeats), 'answer')} of each case."
+            )
         if len(diff.pairs) < len(diff.changes):
             lines.append(f"The changes cover the {counted(len(diff.pairs), 'case')} compared.")
     return lines
@@ -152,10 +157,10 @@ def significance_lines(diff: Diff | None) -> list[str]:
         if flips.lost or flips.gained:
             reading = _reading(flips.p_value)
             if flips.lost + flips.gained < _FLIPS_FOR_SIGNIFICANCE:
-                reading = "the set is too small to tell this from chance"
+                reading = "the set is too small to tell so few changes from chance"
             lines.append(
                 f"{name}: {flips.lost:,} lost and {flips.gained:,} gained of {total:,}, "
-                f"p = {flips.p_value:.2g}: {reading}."
+                f"{_p(flips.p_value)}: {reading}."
             )
     for metric, test in (
         ("mean_reciprocal_rank", tests.mean_reciprocal_rank),
@@ -165,10 +170,14 @@ def significance_lines(diff: Diff | None) -> list[str]:
             low, high = test.interval
             lines.append(
                 f"{metric_name(metric, diff.rules.top_k)}: {diff.delta(metric):+.3f} "
-                f"(95%: {low:+.3f} to {high:+.3f}), p = {test.p_value:.2g}: "
+                f"(95%: {low:+.3f} to {high:+.3f}), {_p(test.p_value)}: "
                 f"{_reading(test.p_value)}."
             )
     return lines
+
+
+def _p(p_value: float) -> str:
+    return "p < 0.001" if p_value < 0.001 else f"p = {p_value:.2g}"
 
 
 def _reading(p_value: float) -> str:

@@ -20,6 +20,8 @@ class Side(Protocol):
     def answers(self) -> Answers: ...
     @property
     def top_k(self) -> int | None: ...
+    @property
+    def repeat(self) -> int: ...
 
 
 class Kind(StrEnum):
@@ -48,6 +50,7 @@ class Diff:
     rules: Rules
     asked_k: tuple[int | None, int | None]
     """The K that the old and the new side asked for."""
+    repeats: tuple[int, int]
     changes: list[Change]
     """One for every case of either side."""
 
@@ -76,23 +79,24 @@ class Diff:
 
 
 def compare(old: Side, new: Side, rules: Rules) -> Diff:
+    """At the smaller K and the fewer repeats: the worst of four is no match for one answer."""
     rules = replace(rules, top_k=min(k for k in (rules.top_k, old.top_k, new.top_k) if k))
     earlier = {case.case_id: case for case in old.cases}
     changes = []
     for case in new.cases:
-        after = judge_repeats(case, new.answers[case.case_id], rules)
-        asked = earlier.pop(case.case_id, None)
+        asked, answers = earlier.pop(case.case_id, None), new.answers[case.case_id]
         if asked is None:
-            changes.append(Change(Kind.ADDED, case, None, after))
+            changes.append(Change(Kind.ADDED, case, None, judge_repeats(case, answers, rules)))
             continue
-        before = judge_repeats(case, old.answers[case.case_id], rules)
+        before = judge_repeats(case, old.answers[case.case_id][: new.repeat], rules)
+        after = judge_repeats(case, answers[: old.repeat], rules)
         kind = _kind(before, after) if case.asks_the_same_as(asked) else Kind.EDITED
         changes.append(Change(kind, case, before, after))
     changes += [
         Change(Kind.REMOVED, case, judge_repeats(case, old.answers[case.case_id], rules), None)
         for case in earlier.values()
     ]
-    return Diff(rules, (old.top_k, new.top_k), changes)
+    return Diff(rules, (old.top_k, new.top_k), (old.repeat, new.repeat), changes)
 
 
 def _kind(old: Outcome, new: Outcome) -> Kind:

@@ -45,6 +45,10 @@ class Snapshot(Recording):
     def name(self) -> str:
         return f"{self.path.stem} ({self.header.label})" if self.header.label else self.path.stem
 
+    @property
+    def repeat(self) -> int:
+        return self.header.options.repeat
+
     def applications(self, answers: Iterable[Answer]) -> Iterator[JsonObject]:
         with self.path.open("rb") as file:
             for answer in answers:

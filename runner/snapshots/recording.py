@@ -30,6 +30,10 @@ class Recording(ABC):
     def name(self) -> str:
         return str(self.path)
 
+    @property
+    def repeat(self) -> int:
+        return 1
+
     @abstractmethod
     def applications(self, answers: Iterable[Answer]) -> Iterator[JsonObject]:
         """The whole application behind each answer, as the service wrote it."""

@@ -66,5 +66,5 @@ def best_threshold(scores: Floats, saved: Integers, budget: float) -> float:
     best, most_saved = math.inf, 0
     for last in np.flatnonzero(np.append(ranked[1:] != ranked[:-1], True)):
         if within(int(last) + 1, budget, len(scores)) and total_saved[last] > most_saved:
-            best, most_saved = float(ranked[last]), total_saved[last]
+            best, most_saved = float(ranked[last]), int(total_saved[last])
     return best

@@ -24,7 +24,7 @@ _Share = Annotated[float, Field(ge=0, le=1)]
 class Plan(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", strict=True, allow_inf_nan=False)
 
-    page_size: PositiveInt = 20
+    page_size: int = Field(default=20, ge=1, le=1_000_000)
     seeds: list[NonNegativeInt] = Field(default=[1729, 2718], min_length=1)
     """The first is the primary, and the rest replicate it."""
     initial_deviation: NonNegativeFloat = 0.01

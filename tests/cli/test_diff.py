@@ -1,4 +1,5 @@
 from tests.support.builders import case, commit, response, sha, write
+from tests.support.service import error
 
 
 def test_the_real_policy_changes(matchrun, shared):
@@ -70,3 +71,21 @@ def test_runs_with_nothing_in_common_cannot_be_gated(staging, matchrun):
     staging.use_cases(case("z"))
     staging.run()
     assert matchrun("diff", "--fail-on-regression").code == 2
+
+
+def test_a_flaky_service_is_not_worse_just_for_being_asked_more_often(staging, matchrun):
+    staging.run()
+    staging.service.calls.clear()
+    staging.service.fault = lambda *_: len(staging.service.asked_titles) > 3 and staging.spoil("a")
+    repeated = staging.run("--repeat", 2, "--concurrency", 1, "--json").json
+    assert (repeated["unstable"], repeated["diff"]["regressed"]) == (["a"], [])
+    assert "uses the first 1 answer of each case" in matchrun("diff").out
+
+
+def test_older_runs_do_not_pass_for_a_newer_one_that_lacks_answers(staging, matchrun):
+    staging.run()
+    staging.run()
+    staging.service.fault = lambda *_: error(401)
+    staging.run()
+    assert staging.snapshots[-1].stem in matchrun("diff").err
+    assert (matchrun("diff").code, matchrun("diff", "--fail-on-regression").code) == (0, 3)

@@ -3,6 +3,7 @@ from pathlib import Path
 import pytest
 
 from runner.curation.messages import plain_title
+from runner.curation.people import People
 from tests.support.builders import read
 
 
@@ -123,3 +124,38 @@ def test_mining_is_deterministic_and_never_overwrites(repo, matchrun):
     assert Path("1.json").read_bytes() == Path("2.json").read_bytes()
     Path("2.json").write_text("mine")
     assert (matchrun(*arguments).code, Path("2.json").read_text()) == (2, "mine")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Include Tésterone's review notes",
+        "Testerone Sampleson asked",
+        "as thandle42 asked",
+        "가나 의견 반영",
+        "누구님 리뷰 반영",
+        "Signed off by Somebody Else",
+        "write to x at example dot invalid",
+    ],
+)
+def test_a_person_is_recognised_by_part_of_a_name_or_by_a_credit(text):
+    identities = ["Tésterone Sampleson", "thandle42@example.invalid", "가나", "Mark Tester", "user"]
+    people = People(identities, ["we mark it", "they mark that"])
+    assert people.appear_in(text)
+    assert not people.appear_in("Mark the user as gone")
+
+
+def test_a_pull_request_from_a_forks_main_branch_is_one_change(mine, repo):
+    repo.commit("start")
+    repo.git("checkout", "-b", "fork")
+    both = {repo.commit("Release the file lock"), repo.commit("Release the socket lock")}
+    repo.git("checkout", "main")
+    repo.git(
+        "merge",
+        "--no-ff",
+        "fork",
+        "-m",
+        "Merge pull request #1 from fork/main\n\nRelease locks on error",
+    )
+    drafted = mine()["Release locks on error"]
+    assert {*drafted["expected_commit_hashes"], *drafted["accepted_commit_hashes"]} == both

@@ -15,7 +15,7 @@ GOLDEN = Path("cases/golden.json")
 def document(staging):
     cases = [
         {"메모": "그대로", **case("a", expected_commit_hashes=sha("a"))},
-        case("none", should_match=False, tags=["no_match", "ko"]),
+        case("none", should_match=False, tags=["No_Match", "KO"]),
     ]
     write(GOLDEN, {"owner": "팀", "cases": cases, "version": 1})
     staging.service.commits = {"a": [commit(n) for n in "awxy"], "none": [commit("z"), commit("v")]}
@@ -49,7 +49,7 @@ def test_each_key_is_saved_at_once_and_the_rest_of_the_file_is_kept(matchrun, do
 
     first, second = document["cases"]
     first |= {"accepted_commit_hashes": [sha("w")], "distractor_commit_hashes": [sha("x")]}
-    second |= {"should_match": True, "tags": ["ko"], "expected_commit_hashes": [sha("z")]}
+    second |= {"should_match": True, "tags": ["KO"], "expected_commit_hashes": [sha("z")]}
     saved = read(GOLDEN)
     assert saved == document
     assert (list(saved), list(saved["cases"][0])) == (list(document), list(first))

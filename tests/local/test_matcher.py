@@ -109,3 +109,6 @@ def test_a_folder_with_no_history_is_refused(matchrun, repo):
     write("cases/golden.json", [case("a")])
     assert "HEAD names no commit" in matchrun("run", "--repo", repo.path).err
     assert "not a git repository" in matchrun("run", "--repo", "cases").err
+    repo.commit("start")
+    (repo.path / "stray").mkdir()
+    assert "not a git repository" in matchrun("run", "--repo", repo.path / "stray").err

@@ -12,7 +12,7 @@ from runner.wire.answer import Answer, Recommendation
 
 HOSTILE = "[feat/#63] [/x] :bug: <script>alert(1)</script> | ]]> @name `x` \x1b[2J\x00 한글"
 
-Run = namedtuple("Run", "cases answers top_k", defaults=[None])
+Run = namedtuple("Run", "cases answers top_k repeat", defaults=[None, 1])
 
 
 def sha(name):

@@ -1,3 +1,4 @@
+from tests.support.builders import case, sha
 from tests.support.service import error
 
 
@@ -42,3 +43,10 @@ def test_prune_spares_what_is_still_needed(staging, matchrun):
     assert damaged.name in matchrun("prune", "--keep", 1).err
     assert staging.snapshots == [accepted, labelled, damaged, complete, newest]
     assert {path.name for path in staging.folder.glob("*.json")} == others >= {"scratch.json"}
+
+
+def test_a_break_that_came_with_new_labels_is_told_apart(staging, matchrun):
+    staging.run()
+    staging.use_cases(case("a", expected_commit_hashes=sha("other")))
+    staging.run()
+    assert "It last broke after an edit" in matchrun("history", "--case", "a").out
