@@ -13,7 +13,8 @@ unexport $(SETTINGS)
 $(foreach name,$(SETTINGS),$(if $(value $(name)),$(eval export MATCHRUN_$(name) := $$(value $(name)))))
 
 # Only `run` and `fixtures` use the sample, and only when nothing points elsewhere.
-ELSEWHERE := $(foreach name,URL REPOSITORY_ID TARGET CASES,$(value MATCHRUN_$(name))) $(filter --url% --target% --repo%,$(ARGS))
+ELSEWHERE := $(foreach name,URL REPOSITORY_ID TARGET CASES,$(value MATCHRUN_$(name))) \
+	$(filter --url% --target% --repo% --cases%,$(ARGS)) $(wildcard matchrun.toml)
 OR_SAMPLE := $(if $(strip $(ELSEWHERE)),,--sample)
 
 help: ## Show this list

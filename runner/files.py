@@ -1,6 +1,7 @@
 """Reading JSON within limits, and writing files so that a crash leaves them whole."""
 
 import json
+import math
 import os
 import re
 import secrets
@@ -57,7 +58,12 @@ def read_json(path: Path, on_repeated_key: RepeatedKeyHandler | None = None) -> 
         return built
 
     try:
-        return json.loads(read_bytes(path), object_pairs_hook=build_object, parse_constant=as_null)
+        return json.loads(
+            read_bytes(path),
+            object_pairs_hook=build_object,
+            parse_constant=finite_or_null,
+            parse_float=finite_or_null,
+        )
     except UnicodeDecodeError as error:
         problem = f"not UTF-8 text (see byte {error.start}); save it as UTF-8"
     except json.JSONDecodeError as error:
@@ -82,8 +88,9 @@ def _syntax_problem(error: json.JSONDecodeError) -> str:
     return f"not valid JSON at line {error.lineno}, column {error.colno}: {cause}"
 
 
-def as_null(_constant: str) -> None:
-    """NaN and Infinity are not JSON, so what we write back must not hold them."""
+def finite_or_null(number: str) -> float | None:
+    """NaN, Infinity and 1e999 are not JSON that we could write back."""
+    return float(number) if math.isfinite(float(number)) else None
 
 
 def nested_too_deep(value: Any) -> bool:
@@ -131,13 +138,20 @@ def write_new(path: Path, text: str) -> None:
 def write_atomically(path: Path, chunks: Iterable[bytes]) -> None:
     """Replace `path` in one step, keeping its mode and any link that leads to it."""
     try:
-        if path.exists() and not path.is_file():  # /dev/stdout or a pipe: nothing to replace.
-            with path.open("wb") as stream:
+        if is_stream(path):
+            with path.open("ab") as stream:
                 stream.writelines(chunks)
         else:
             _replace(path.resolve(), chunks)
     except OSError as error:
         raise cannot_write(path, error) from None
+
+
+def is_stream(path: Path) -> bool:
+    """A device, a pipe, or the log that our own output goes to: added to, never replaced."""
+    if not path.is_file():
+        return path.exists() and not path.is_dir()
+    return any(os.path.samestat(path.stat(), os.fstat(descriptor)) for descriptor in (1, 2))
 
 
 def _replace(path: Path, chunks: Iterable[bytes]) -> None:

@@ -48,8 +48,9 @@ def likely_meant(key: str, known: Iterable[str]) -> str | None:
     typed = re.sub(r"[\W_]", "", key.casefold())
     for candidate in known:
         wanted = candidate.replace("_", "")
-        shared = sum(b.size for b in SequenceMatcher(None, typed, wanted).get_matching_blocks())
-        if max(len(typed), len(wanted)) - shared <= (2 if len(wanted) >= 10 else 1):
+        steps = SequenceMatcher(None, typed, wanted).get_opcodes()
+        edits = sum(max(b - a, d - c) for kind, a, b, c, d in steps if kind != "equal")
+        if edits <= (2 if len(wanted) >= 10 else 1) or sorted(typed) == sorted(wanted):
             return candidate
     return None
 

@@ -17,7 +17,7 @@ from runner.verdict.acceptance import plan_acceptance
 from runner.verdict.baseline import read_baseline, rules_of, write_baseline
 
 Only = Annotated[list[str] | None, o.option("--case", "Forgive just this case.", metavar="ID")]
-Yes = Annotated[bool, o.option("--yes", "Forgive without asking.")]
+Yes = Annotated[bool, o.option("--yes", "Do not ask for a confirmation.")]
 
 
 def command(
@@ -29,18 +29,22 @@ def command(
     results: o.Results = None,
 ) -> None:
     """Take a run's verdicts into the baseline."""
-    settings = load_settings(locals())
+    flags = dict(locals())
+    settings = load_settings(flags)
     run = read_snapshot(locate(snapshot, settings))
     folder = TargetFolder(settings.results, run.header.target.name)
     if target_name(settings) not in (None, folder.name):
-        raise InputError(f"{run.path} is a run of {folder.name}, not of {target_name(settings)}")
-    path = settings.baseline or folder.baseline_file
+        raise InputError(f"{run.path} is a run of another target, {folder.name}")
+    # The same file that this run's gate reads. The built-in matcher's is set by the flag alone.
+    if run.header.target.url:
+        baseline = load_settings(flags | {"target": folder.name}).baseline
+    path = baseline or folder.baseline_file
     outcomes = judge_all(run.cases, run.answers, rules_of(run.header.options))
     only = [canonical_id(case_id) for case_id in case_ids or ()]
     with folder.locked():
         plan = plan_acceptance(read_baseline(path), run.header, outcomes, only)
-        emit(render_plan(plan, run.name, outcomes))
-        if plan.forgiven and not yes:
+        emit(render_plan(plan, run.name, path, outcomes))
+        if (plan.forgiven or plan.starts_partial) and not yes:
             _confirm()
         write_baseline(path, plan.baseline)
         folder.mark_accepted(run.path.stem)
@@ -49,7 +53,7 @@ def command(
 
 def _confirm() -> None:
     if not sys.stdin.isatty():
-        raise InputError("nothing was changed; pass --yes to forgive these cases")
-    emit("Forgive these cases? [y/N] ")
+        raise InputError("nothing was changed; pass --yes to go ahead")
+    emit("Go ahead? [y/N] ")
     if sys.stdin.readline().strip().lower() not in ("y", "yes"):
         raise InputError("nothing was changed")

@@ -2,11 +2,13 @@
 
 import gc
 import io
+import os
 import signal
 import sys
 import traceback
 from collections.abc import Sequence
 from importlib import import_module
+from pathlib import Path
 from typing import Annotated, NoReturn
 
 import typer
@@ -32,6 +34,8 @@ COMMANDS = (
 
 
 def main() -> NoReturn:
+    if sys.stdout is None:  # It was closed: only the exit code is wanted.
+        sys.stdout = Path(os.devnull).open("w")  # noqa: SIM115
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # Cron's locale is seldom UTF-8.
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
@@ -78,7 +82,8 @@ def _application(arguments: Sequence[str]) -> typer.Typer:
         if isinstance(command, typer.Typer):
             app.add_typer(command, name=name)
         else:
-            app.command(name)(command)
+            # `run` refuses stray words itself, without quoting what may be a secret.
+            app.command(name, context_settings={"allow_extra_args": name == "run"})(command)
     return app
 
 

@@ -1,5 +1,6 @@
 """Handing an assessment over: the report on stdout, the files, and the exit code."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,9 +8,9 @@ from pathlib import Path
 from runner.cli.exits import Exit
 from runner.cli.streams import emit, say
 from runner.errors import InputError
-from runner.files import JsonObject, write_text
+from runner.files import JsonObject, is_stream, write_text
 from runner.reports import fixture, json_report, junit, markdown, trec
-from runner.snapshots.reader import Snapshot, is_snapshot
+from runner.snapshots.reader import Snapshot
 from runner.verdict.assessment import Assessment, Verdict
 from runner.verdict.history import trend
 
@@ -34,12 +35,12 @@ class Outputs:
         """Checked before the work, so that a slip of the hand costs neither a file nor a run."""
         taken = {path.resolve() for path in inputs if path}
         for path in (self.fixture, *(path for path, _ in self._files())):
-            if path is None or (path.exists() and not path.is_file() and not path.is_dir()):
+            if path is None or is_stream(path):
                 continue
             if path.is_dir():
                 raise InputError(f"{path}: is a folder; name a file to write")
-            if path.resolve() in taken or is_snapshot(path):
-                raise InputError(f"{path}: would overwrite an input, a snapshot or another output")
+            if path.resolve() in taken or _is_stored_by_us(path):
+                raise InputError(f"{path}: would overwrite an input, a run, a baseline or a report")
             taken.add(path.resolve())
 
     def deliver(self, assessment: Assessment, as_json: Callable[[Assessment], JsonObject]) -> Exit:
@@ -77,3 +78,10 @@ def _render_html(assessment: Assessment) -> str:
 
     run = assessment.recording
     return html.render(assessment, trend(run, say) if isinstance(run, Snapshot) else [])
+
+
+def _is_stored_by_us(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return bool(re.search(rb'"matchrun_(snapshot|baseline)"', file.read(64)))

@@ -25,8 +25,8 @@ def command(
     """Remove old runs, but never the newest complete one, nor an accepted or labelled one."""
     folder = stored_runs(load_settings(locals()))
     with folder.locked():
-        runs = list(folder.entries(lambda damage: say(f"kept: {damage}")))
-        doomed = prunable(runs, folder.accepted_runs(), keep)
+        total = len(folder.run_names())
+        doomed = prunable(folder, keep, lambda damage: say(f"kept: {damage}"))
         for run in doomed:
             if dry_run:
                 emit(f"{run.name}\n")
@@ -34,4 +34,4 @@ def command(
                 run.path.unlink()
     if not quiet:
         verb = "Would remove" if dry_run else "Removed"
-        emit(f"{verb} {counted(len(doomed), 'run')} of {len(runs):,} from {folder.name}.\n")
+        emit(f"{verb} {counted(len(doomed), 'run')} of {total:,} from {folder.name}.\n")

@@ -58,6 +58,7 @@ Label = Annotated[str | None, option("--label", "A name for this run.", OUTPUT, 
 
 
 def command(
+    context: typer.Context,
     url: Url = None,
     repository_id: RepositoryIds = None,
     target: o.TargetName = None,
@@ -97,11 +98,10 @@ def command(
     markdown: o.Markdown = None,
     html: o.Html = None,
     trec: o.Trec = None,
-    stray: Annotated[list[str] | None, typer.Argument(hidden=True, metavar="")] = None,
 ) -> None:
     """Send the cases to a service, store the answers, score them and diff them."""
     settings = load_settings(locals())
-    if stray:  # Not quoted back: it is often the secret of a header that lacked its quotes.
+    if context.args:
         raise InputError("run takes only flags; put quotes round a value that holds a space")
     choices = {"--url or --target": url or target, "--repo": repo, "--sample": sample}
     check_flags(choices, until, helper)

@@ -72,7 +72,7 @@ class Run:
         if settings.protocol != "inline" and settings.top_k > MAX_TOP_K:
             raise InputError(f"--top-k: the service returns at most {MAX_TOP_K}")
         from_settings = settings.model_dump(include=set(Options.model_fields))
-        return Options(**from_settings, header_names=self.service.header_names)
+        return Options(**from_settings, headers_digest=self.service.headers_digest)
 
     def _open_snapshot(
         self, folder: TargetFolder, options: Options, cases: list[Case]

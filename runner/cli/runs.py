@@ -38,7 +38,7 @@ def locate(reference: str | None, settings: Settings) -> Path:
     """A path, a run's name or a label; by default the newest finished run."""
     if reference is None:
         return stored_runs(settings).newest_finished()
-    path = Path(reference)
+    path = Path("/dev/stdin" if reference == "-" else reference)
     if path.exists() and not path.is_dir():
         return path
     if path.suffix in (".json", ".jsonl"):

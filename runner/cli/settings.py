@@ -77,6 +77,11 @@ class Settings(BaseSettings):
             raise ValueError("must not be true or false")
         return value
 
+    @field_validator("cases", "results", "baseline", "ca_file")
+    @classmethod
+    def _expand_home(cls, path: Path | None) -> Path | None:
+        return path and Path(os.path.expanduser(path))  # noqa: PTH111  (pathlib's raises on "~x")
+
     def case_file(self) -> Path:
         found = self.cases or next((path for path in DEFAULT_CASE_FILES if path.exists()), None)
         if found is None:

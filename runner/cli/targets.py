@@ -11,6 +11,7 @@ from runner.cli.runs import target_name
 from runner.cli.settings import SETTINGS_FILE, Settings, named_targets
 from runner.errors import InputError
 from runner.service.connection import Connection
+from runner.snapshots.folder import TargetFolder
 from runner.snapshots.schema import Target
 from runner.text import Redactor, some_of
 from runner.wire.address import Address
@@ -20,8 +21,11 @@ from runner.wire.address import Address
 class Remote:
     target: Target
     case_file: Path
-    header_names: tuple[str, ...]
     connection: Connection
+
+    @property
+    def headers_digest(self) -> str | None:
+        return self.connection.routing_digest()
 
     @property
     def redact(self) -> Redactor:
@@ -37,7 +41,7 @@ class Local:
     target: Target
     case_file: Path
     built_in: BuiltIn
-    header_names = ()
+    headers_digest = None
     redact = Redactor()
 
     @asynccontextmanager
@@ -59,6 +63,7 @@ def remote(settings: Settings, header_flags: Sequence[str]) -> Remote:
         raise InputError(
             "no target: pass --url with --repository-id, --target NAME, --repo DIR or --sample"
         )
+    TargetFolder(settings.results, name)  # Refuses a bad name before a message can quote it.
     if settings.url is None:
         known = some_of(named_targets()) or "none"
         raise InputError(
@@ -72,7 +77,6 @@ def remote(settings: Settings, header_flags: Sequence[str]) -> Remote:
     return Remote(
         Target(name=name, url=address.base, repository_ids=sorted(set(settings.repository_id))),
         settings.case_file(),
-        tuple(sorted(headers)),
         Connection(address, token, headers, settings.ca_file),
     )
 

@@ -10,15 +10,17 @@ from runner.text import counted, printable, some_of
 from runner.verdict.acceptance import Acceptance
 
 
-def render_plan(plan: Acceptance, run_name: str, outcomes: Sequence[Outcome]) -> str:
+def render_plan(plan: Acceptance, run_name: str, path: Path, outcomes: Sequence[Outcome]) -> str:
     page = Page()
-    page.line(f"Accepting {run_name}")
+    page.line(f"Accepting {run_name} into {path}")
+    if plan.starts_partial:
+        page.line(styled("  starts from a partial run, and will not guard the other cases", "warn"))
     for change in plan.option_changes:
         page.line(styled(f"  changes {change}", "warn"))
     if unanswered := [outcome.case.case_id for outcome in outcomes if outcome.error is not None]:
-        page.line(styled(f"  leaves as they are, having no answer: {some_of(unanswered)}", "warn"))
+        page.line(styled(f"  has no verdict on: {some_of(unanswered)}", "warn"))
     for case_id, outcome in plan.forgiven.items():
-        why = explain_failure(outcome)[0].text if outcome else "it is no longer in the case file"
+        why = explain_failure(outcome)[0].text if outcome else "this run does not have it"
         page.line(styled(f"  forgives {case_id}", "bad"), f": {why}")
     return str(page)
 

@@ -96,6 +96,8 @@ def notices(assessment: Assessment) -> list[str]:
             f"Every list is empty. Check the repository id{f' ({ids})' if ids else ''}, "
             "and that the service's index holds that repository's commits."
         )
+    if assessment.verdict is Verdict.PASS and assessment.has_regressions:
+        lines.append("Cases regressed that the gate does not cover.")
     if (header := assessment.header) and header.selection:
         lines.append("The run was filtered, so it says nothing of the other cases.")
     if diff := assessment.diff:

@@ -11,7 +11,7 @@ from runner.files import json_line
 from runner.service.connection import Connection
 from runner.service.failures import FatalError, RequestError, TransientError, WrongPathError
 from runner.service.pacing import Pacer
-from runner.service.protocols import ExistingMeeting, InlineProtocol, MeetingProtocol, Search
+from runner.service.protocols import ExistingMeeting, Found, InlineProtocol, MeetingProtocol, Search
 from runner.service.retrying import RetryPolicy
 from runner.service.scratch import Ledger, ScratchMeetings
 from runner.service.transport import Transport
@@ -60,8 +60,10 @@ class MatchService:
     ) -> None:
         self._connection, self._search, self._limits = connection, search, limits
         self._on_retry = on_retry
-        pacer = Pacer(limits.rate, limits.retry.backoff)
-        self._transport = Transport(connection, pacer, limits.concurrency, limits.timeout)
+        self._answered = 0
+        self._overloaded: set[str] = set()
+        self._pacer = Pacer(limits.rate, limits.retry.backoff)
+        self._transport = Transport(connection, self._pacer, limits.concurrency, limits.timeout)
         self._scratch = ScratchMeetings(self._transport, ledger)
 
     async def choose_protocol(self, protocol: str, meeting_id: str | None) -> None:
@@ -73,28 +75,21 @@ class MatchService:
             self._protocol = InlineProtocol(self._transport, self._search)
 
     async def ask(self, application: Application, repeat: int, case_id: str) -> Reply:
-        assert self._protocol is not None
-        attempts = 1
-
-        def on_retry(error: TransientError, attempt: int, wait: float) -> None:
-            nonlocal attempts
-            attempts += 1
-            self._report_retry(case_id, error, attempt, wait)
-
-        retry = partial(self._limits.retry.call, on_retry=on_retry)
+        setbacks: list[TransientError] = []
         try:
-            found = await self._protocol.ask(application, repeat, retry)
+            found = await self._ask_while_starved(application, repeat, case_id, setbacks)
         except FatalError as error:
             raise StopRunError(self._safe(error)) from None
         except RequestError as error:
-            answer = Answer(error=self._safe(error), attempts=attempts)
+            answer = Answer(error=self._safe(error), attempts=len(setbacks) + 1)
             return Reply(answer, retries_used_up=isinstance(error, TransientError))
+        self._answered += 1
         body, text, latency_ms = found.received
         if self._connection.may_echo_a_secret(text):
             body = self._connection.redact_json(body)
             text = json_line(body)
         commits = raw_applications(body)[found.application].get("recommended_commits") or []
-        answer = Answer(read_recommendations(commits), None, attempts, latency_ms)
+        answer = Answer(read_recommendations(commits), None, len(setbacks) + 1, latency_ms)
         return Reply(answer, text, found.application)
 
     async def clean_up(self) -> None:
@@ -110,6 +105,7 @@ class MatchService:
             return []
         try:
             await self._scratch.settle(HURRIED_SECONDS)
+            self._pacer.lift()
             usual = self._limits.retry
             with suppress(TimeoutError):
                 async with asyncio.timeout(HURRIED_SECONDS):
@@ -118,6 +114,29 @@ class MatchService:
             await self._transport.close()
             self._scratch.close()
         return self._scratch.uncleared()
+
+    async def _ask_while_starved(
+        self, application: Application, repeat: int, case_id: str, setbacks: list[TransientError]
+    ) -> Found:
+        """Under a standing quota, other cases may win each window. Their loser starts over."""
+        assert self._protocol is not None
+
+        def on_retry(error: TransientError, attempt: int, wait: float) -> None:
+            setbacks.append(error)
+            if error.overload:
+                self._overloaded.add(case_id)
+            self._report_retry(case_id, error, attempt, wait)
+
+        retry = partial(self._limits.retry.call, on_retry=on_retry)
+        while True:
+            answered_before = self._answered
+            try:
+                return await self._protocol.ask(application, repeat, retry)
+            except TransientError as error:
+                shared = error.overload and len(self._overloaded) > 1
+                if not (shared and self._answered > answered_before):
+                    raise
+                setbacks.append(error)
 
     async def _stores_meetings(self) -> bool:
         # The probe's meeting is never lent: a probe that lands late would empty it.

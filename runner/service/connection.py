@@ -1,6 +1,7 @@
 """How to reach a service: address, credentials, proxy and trust."""
 
 import base64
+import hashlib
 import ipaddress
 import re
 import ssl
@@ -12,7 +13,8 @@ from urllib.request import getproxies_environment, proxy_bypass_environment  # t
 
 from runner import __version__
 from runner.errors import InputError
-from runner.text import Redactor
+from runner.files import encode
+from runner.text import REDACTED, Redactor
 from runner.wire.address import Address
 
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
@@ -20,6 +22,7 @@ _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 # Scoring reads these. A header's value may happen to equal one, as a release's commit hash would.
 _SCORED_KEYS = frozenset({"application_id", "commit_hash", "confidence"})
 _SHAPE_KEYS = _SCORED_KEYS | {"result", "applications", "application_title", "recommended_commits"}
+_LEAST_NUMERIC_SECRET = 100_000  # Smaller numbers are ids and scores.
 _HASH_OR_NUMBER = re.compile(r"\s*[0-9a-fA-F.]{1,64}\s*")
 
 
@@ -34,10 +37,21 @@ class Connection:
         self.address = address
         self.tls = _trusting(ca_file) if ca_file else True
         self.proxy = _proxy_for(address)
-        private = _private_headers(address, token, headers or {})
+        private = self._private = _private_headers(address, token, headers or {})
         self.headers = {"user-agent": f"matchrun/{__version__}", "content-type": "application/json"}
         self.headers |= private
         self.redact = Redactor(_secrets(address, self.proxy, private))
+
+    def routing_digest(self) -> str | None:
+        """Tells whether two runs sent the same headers and query, which may pick a deployment.
+
+        It is slow to compute and too short to give a secret away. Credentials may rotate.
+        """
+        routing = sorted(item for item in self._private.items() if item[0] != "authorization")
+        if not routing and not self.address.query:
+            return None
+        material, salt = ascii((routing, self.address.query)).encode(), encode(self.address.base)
+        return hashlib.scrypt(material, salt=salt, n=1 << 13, r=8, p=1, dklen=3).hex()
 
     def may_echo_a_secret(self, text: bytes) -> bool:
         # JSON may spell even a letter as an escape, which would hide it from a plain search.
@@ -53,9 +67,11 @@ class Connection:
             }
         if isinstance(value, list):
             return [self.redact_json(child) for child in value]
-        if not isinstance(value, str) or (key in _SCORED_KEYS and _HASH_OR_NUMBER.fullmatch(value)):
+        if key in _SCORED_KEYS and _HASH_OR_NUMBER.fullmatch(str(value)):
             return value
-        return self.redact(value)
+        if type(value) is int and value >= _LEAST_NUMERIC_SECRET:
+            return value if self.redact(str(value)) == str(value) else REDACTED
+        return self.redact(value) if isinstance(value, str) else value
 
 
 def _private_headers(

@@ -35,5 +35,9 @@ class Pacer:
     def speed_up(self) -> None:
         self._gap = self._gap * _RECOVERY if self._gap > self._least_gap / 10 else 0.0
 
+    def lift(self) -> None:
+        """For the last few requests of a run that is being stopped, which cannot wait."""
+        self._rate_gap = self._gap = self._held_until = 0.0
+
     def _next_start(self) -> float:
         return max(self._held_until, self._last_start + max(self._gap, self._rate_gap))

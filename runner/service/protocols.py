@@ -99,6 +99,7 @@ class MeetingProtocol:
 
         async def attempt() -> Found:
             nonlocal holding
+            written_earlier = holding is not None
             holding = holding or await self._store(application)
             request = self._search.of_meeting(holding)
             received = await self._transport.post(MATCH_PATH, request)
@@ -107,7 +108,9 @@ class MeetingProtocol:
             except MissingApplicationError:
                 self._scratch.give_back(holding)
                 holding = None
-                raise
+                if not written_earlier:
+                    raise
+            return await attempt()  # The service came back without its meetings.
 
         try:
             found: Found = await retry(attempt)

@@ -34,8 +34,8 @@ def derived_name(readable: str, *identity: object) -> str:
 
 class TargetFolder:
     def __init__(self, results: Path, name: str) -> None:
-        if not _TARGET_NAME.fullmatch(name):
-            raise InputError(f"the target name {name!r} may hold only letters, digits, ., - and _")
+        if not _TARGET_NAME.fullmatch(name):  # Not quoted: it may be a URL with a password.
+            raise InputError("a target's name may hold only letters, digits, ., - and _")
         self.name = name
         self.path = results / name
         self.baseline_file = self.path / "baseline.json"

@@ -11,7 +11,7 @@ from typing import Any, BinaryIO
 from pydantic import ValidationError
 
 from runner.errors import InputError, NoVerdictError, validation_problems
-from runner.files import JsonObject, as_null, json_line, require_version
+from runner.files import JsonObject, finite_or_null, json_line, require_version
 from runner.golden.case import Case
 from runner.golden.reader import parse_case
 from runner.snapshots.recording import Recording
@@ -53,7 +53,9 @@ class Snapshot(Recording):
         with self.path.open("rb") as file:
             for answer in answers:
                 file.seek(answer.location)
-                line = json.loads(file.readline(), parse_constant=as_null)
+                line = json.loads(
+                    file.readline(), parse_constant=finite_or_null, parse_float=finite_or_null
+                )
                 yield raw_applications(line["response"])[line["application"]]
 
 

@@ -41,7 +41,7 @@ class PassOptions(Record):
 
 class Options(PassOptions):
     protocol: str
-    header_names: tuple[str, ...] = ()
+    headers_digest: str | None = None
 
     def for_passing(self) -> PassOptions:
         return PassOptions(**{name: getattr(self, name) for name in PassOptions.model_fields})

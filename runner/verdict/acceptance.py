@@ -17,6 +17,8 @@ class Acceptance:
     """The listed cases that leave the baseline; None for one that the run no longer has."""
     added: int
     option_changes: list[str]
+    starts_partial: bool
+    """Whether a new baseline comes from a run that did not judge every case."""
 
 
 def plan_acceptance(
@@ -24,12 +26,14 @@ def plan_acceptance(
 ) -> Acceptance:
     """A case with no answer, or outside the run's filter, has no verdict and stays as it is."""
     options = header.options.for_passing()
+    is_new = current is None
     if current is None:
         _require_a_sound_start(outcomes, only)
         current = Baseline.of(options, [])
     changes = current.option_changes(options)
     unanswered = any(o.error is not None and not o.case.quarantined for o in outcomes)
-    if changes and (only or header.selection or unanswered):
+    partial = unanswered or bool(header.selection)
+    if changes and (only or partial):
         raise InputError(
             f"this run has other options than the baseline ({', '.join(changes)}); "
             "only a complete run, accepted whole, can change them"
@@ -50,7 +54,9 @@ def plan_acceptance(
         forgiven = {case_id: forgiven[case_id] for case_id in only}
     kept = Baseline.of(options, (case_id for case_id in current.passing if case_id not in forgiven))
     accepted = kept.with_passes(outcomes)
-    return Acceptance(accepted, forgiven, len(accepted.passing) - len(kept.passing), changes)
+    return Acceptance(
+        accepted, forgiven, len(accepted.passing) - len(kept.passing), changes, is_new and partial
+    )
 
 
 def _require_a_sound_start(outcomes: Sequence[Outcome], only: Sequence[str]) -> None:

@@ -104,11 +104,17 @@ def trend(run: Snapshot, on_damage: OnDamage) -> list[Entry]:
     return list(islice(alike, TREND_LENGTH))[::-1]
 
 
-def prunable(entries: Sequence[Entry], accepted: Sequence[str], keep: int) -> list[Entry]:
-    """Of `entries`, newest first, those past the first `keep` that nothing protects."""
-    newest_complete = next((entry for entry in entries if entry.complete), None)
-    return [
-        entry
-        for entry in entries[keep:]
-        if entry is not newest_complete and not entry.header.label and entry.name not in accepted
-    ]
+def prunable(folder: TargetFolder, keep: int, on_damage: OnDamage) -> list[Entry]:
+    """The runs past the newest `keep` that nothing protects. A damaged one is left for a person."""
+
+    def is_sound(entry: Entry) -> bool:
+        try:
+            return entry.closing is None or bool(read_snapshot(entry.path))
+        except InputError as error:
+            on_damage(error)
+            return False
+
+    entries, accepted = list(folder.entries(on_damage)), folder.accepted_runs()
+    newest_complete = next((e for e in entries if e.complete and is_sound(e)), None)
+    old = (entry for entry in entries[keep:] if entry is not newest_complete)
+    return [e for e in old if not e.header.label and e.name not in accepted and is_sound(e)]

@@ -63,7 +63,9 @@ def raw_applications(body: Any) -> list[JsonObject]:
     """The applications as the service wrote them. An inline answer may be just one."""
     result = unwrap(body)
     if "applications" in result:
-        applications: list[JsonObject] = result["applications"] or []
+        applications = result["applications"] or []
+        if not isinstance(applications, list):
+            raise ResponseError('not a match response: "applications" is not a list')
         return applications
     if "recommended_commits" in result:
         return [result]

@@ -147,3 +147,12 @@ def test_resume_names_a_damaged_run_and_starts_afresh(staging, errored):
     result = staging.run("--resume")
     assert (result.code, len(staging.service.asked_titles)) == (0, 3)
     assert f"starting afresh: {errored}: damaged" in result.err
+
+
+@pytest.mark.parametrize(("deployment", "asked"), [("v1", 1), ("v2", 3)])
+def test_resume_tells_deployments_apart_by_a_headers_value(staging, deployment, asked):
+    staging.service.fault = lambda call, _: '"b"' in json.dumps(call.body) and error(400)
+    staging.run("--header", "X-Deploy: v1")
+    staging.service.fault, staging.service.calls = None, []
+    staging.run("--header", f"X-Deploy: {deployment}", "--resume")
+    assert len(staging.service.asked_titles) == asked

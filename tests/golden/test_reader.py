@@ -144,7 +144,7 @@ def test_one_title_may_repeat_under_different_application_ids(load):
 
 
 def test_other_keys_are_kept_as_notes(load):
-    notes = {"notes": "n", "owner": "x", "application_note": 1, "title": "short", "id": 3}
+    notes = {"notes": "n", "task": "x", "application_note": 1, "title": "short", "id": 3}
     (loaded,) = load([case("a") | notes])
     assert loaded.notes == notes
     assert load([loaded.to_json()]) == [loaded]

@@ -105,3 +105,12 @@ def test_a_fixture_is_valid_under_the_services_schema(staging, shared):
     staging.run("--cases", shared / "whylog/cases-20.json", "--fixture", "fixture.json")
     validate(shared, read("fixture.json"), "ApiResponse_ApplicationCommitMatchResponse_")
     assert read("fixture.json")["result"]["matched_applications"] == 15
+
+
+def test_a_report_sent_to_stdout_is_added_to_the_log_behind_it(staging, matchrun):
+    Path("cron.log").write_text("yesterday\n")
+    with Path("cron.log").open("a") as log:
+        matchrun.process(*staging.arguments("--markdown", "/dev/stdout"), stdout=log)
+    logged = Path("cron.log").read_text("utf-8")
+    assert logged.startswith("yesterday\nSCORED")
+    assert "## matchrun: SCORED" in logged

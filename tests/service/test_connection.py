@@ -92,6 +92,7 @@ def test_a_crash_is_no_verdict_and_its_traceback_holds_no_secret(staging, capsys
         ["--header", "Authorization:", "Bearer", "s3cr3t"],
         ["--header", "X-Key: s3cr3t\r\nHost: other"],
         ["--header", "s3cr3t value: x"],
+        ["--target", "http://deploy:s3cr3t@127.0.0.1"],
         ["--url", "deploy:s3cr3t@127.0.0.1"],
         ["--url", "http://deploy:s3cr3t/x@127.0.0.1"],
         ["--url", "http://127.0.0.1:1/s3cr3t@127.0.0.1"],
@@ -147,3 +148,8 @@ def test_loopback_goes_through_no_proxy_and_keeps_no_cookie(staging, monkeypatch
         assert staging.run("--url", staging.service.url.replace("127.0.0.1", "localhost")).code == 0
     assert proxy.calls == []
     assert not any("Cookie" in call.headers for call in staging.service.calls)
+
+
+def test_a_secret_echoed_as_a_number_is_redacted(staging):
+    staging.service.commits["a"] = [commit("a", key=884422119955)]
+    assert "884422119955" not in everything_written(staging.run("--header", "X-Key: 884422119955"))

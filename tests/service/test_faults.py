@@ -246,3 +246,43 @@ def test_the_answer_to_a_namesake_is_not_taken(staging):
         call.is_match and web.json_response({"applications": [stale]})
     )
     assert "lacks the application" in staging.run("--json").json["cases"][1]["error"]
+
+
+def test_a_case_that_loses_each_quota_window_to_others_is_not_given_up(staging):
+    staging.use_many_cases(30)
+    refusals = Counter()
+
+    def quota(call, _):
+        title = call.is_write and title_in(staging.service, call)
+        if title and refusals[title] < {"c0": 4, "c1": 1}.get(title, 0):
+            refusals[title] += 1
+            return error(502, QUOTA)
+        return None
+
+    staging.service.fault, staging.service.delay = quota, 0.005
+    assert staging.run("--retries", 2, "--concurrency", 2, "--backoff", 0.05).code == 0
+
+
+def test_a_case_that_alone_is_refused_gets_only_its_retries(staging):
+    staging.service.fault = lambda call, _: title_in(staging.service, call) == "a" and error(429)
+    assert staging.run("--retries", 2, "--backoff", 0.05).code == 3
+    assert staging.service.asked_titles.count("a") == 3
+
+
+def test_a_redeploy_that_loses_the_meetings_costs_no_further_retry(staging):
+    faults = [error(503)]
+
+    def redeploy(call, _):
+        if call.is_match and faults:
+            staging.service.meetings.clear()
+            return faults.pop()
+        return None
+
+    staging.service.fault = redeploy
+    assert staging.run("--retries", 1, "--concurrency", 1).code == 0
+
+
+def test_a_stopped_run_does_not_wait_out_retry_after_to_clear(staging):
+    held = {"Retry-After": "100"}
+    staging.service.fault = lambda call, _: call.is_match and error(429, headers=held)
+    assert (staging.run("--deadline", 0.5).code, staging.service.filled) == (3, {})

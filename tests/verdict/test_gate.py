@@ -176,3 +176,30 @@ def test_an_outage_is_no_pass_even_for_quarantined_cases_alone(staging):
     staging.use_cases(case("q", tags="quarantine"))
     staging.service.fault = lambda *_: error(401)
     assert staging.run("--fail-on-failure").code == 3
+
+
+def test_accept_writes_the_file_that_the_runs_own_gate_reads(staging, matchrun):
+    Path("matchrun.toml").write_text(
+        'baseline = "prod.json"\n[targets.staging]\nbaseline = "s.json"'
+    )
+    staging.start_baseline()
+    matchrun("run", "--sample")
+    matchrun("accept", "--target", "sample")
+    assert (staging.gate().code, matchrun("run", "--sample", "--fail-on-regression").code) == (0, 0)
+    assert not Path("prod.json").exists()
+
+
+def test_a_baseline_from_a_partial_run_needs_a_yes_and_its_gaps_are_told(staging, matchrun):
+    staging.run("--case", "a")
+    assert "partial run" in matchrun.process("accept", "--baseline", "ci.json").out
+    assert not Path("ci.json").exists()
+    matchrun("accept", "--baseline", "ci.json", "--yes")
+    staging.run()
+    staging.spoil("b")
+    assert "the gate does not cover" in staging.gate("--baseline", "ci.json", "--quiet").out
+
+
+def test_no_report_overwrites_a_baseline(staging):
+    staging.start_baseline()
+    assert staging.run("--fixture", staging.folder / "baseline.json").code == 2
+    assert staging.listed == ["a", "b", "c"]

@@ -50,3 +50,12 @@ def test_a_break_that_came_with_new_labels_is_told_apart(staging, matchrun):
     staging.use_cases(case("a", expected_commit_hashes=sha("other")))
     staging.run()
     assert "It last broke after an edit" in matchrun("history", "--case", "a").out
+
+
+def test_prune_keeps_a_readable_run_when_the_newest_is_damaged_inside(staging, matchrun):
+    for _ in range(3):
+        staging.run()
+    _, sound, damaged = staging.snapshots
+    damaged.write_text(damaged.read_text().replace('{"position":1', "garbage"))
+    assert damaged.name in matchrun("prune", "--keep", 1).err
+    assert staging.snapshots == [sound, damaged]
