@@ -41,8 +41,8 @@ def main() -> NoReturn:
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, _interrupt)
-    # Answers hold no cycles, and at the default threshold the collector walks them again and again.
-    gc.set_threshold(200_000, 20, 100)
+    # Cases and answers hold no cycles, so walking them is wasted. `signals` turns collection on.
+    gc.disable()
     code = invoke(sys.argv[1:])
     gc.freeze()  # Spares a last walk over every object as the interpreter shuts down.
     sys.exit(code)
@@ -100,7 +100,13 @@ def _print_version(asked: bool) -> None:
 def _matchrun(
     version: Annotated[
         bool,
-        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
+        typer.Option(
+            "--version",
+            callback=_print_version,
+            is_eager=True,
+            metavar="",
+            help="Show the version.",
+        ),
     ] = False,
 ) -> None:
     """Tell whether a commit matcher got better or worse. Try: matchrun run --sample"""

@@ -11,7 +11,8 @@ GATES = "Gates"
 OUTPUT = "Output"
 
 
-def option(name: str, text: str, panel: str | None = None, metavar: str | None = None) -> Any:
+def option(name: str, text: str, panel: str | None = None, metavar: str = "") -> Any:
+    """A flag with no `metavar` is a switch."""
     return typer.Option(name, help=text, rich_help_panel=panel, metavar=metavar, show_default=False)
 
 

@@ -1,6 +1,7 @@
 """Running the event loop so that a signal ends it in good order."""
 
 import asyncio
+import gc
 import signal
 from collections.abc import Coroutine
 from typing import Any, TypeVar
@@ -12,6 +13,9 @@ T = TypeVar("T")
 
 def run_until_signal(work: Coroutine[Any, Any, T]) -> T:
     """A signal cancels the work, which may then clean up. A second one cuts that short."""
+    # Failed requests do leave cycles. At the default threshold, every answer is walked many times.
+    gc.set_threshold(200_000, 20, 100)
+    gc.enable()
     received: list[int] = []
     with asyncio.Runner() as runner:
         loop = runner.get_loop()
