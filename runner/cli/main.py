@@ -6,7 +6,8 @@ import os
 import signal
 import sys
 import traceback
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 from typing import Annotated, NoReturn
@@ -43,16 +44,23 @@ def main() -> NoReturn:
         signal.signal(number, _interrupt)
     # Cases and answers hold no cycles, so walking them is wasted. `signals` turns collection on.
     gc.disable()
-    code = invoke(sys.argv[1:])
-    gc.freeze()  # Spares a last walk over every object as the interpreter shuts down.
-    sys.exit(code)
+    _exit_at_once(invoke(sys.argv[1:], on_exit=_exit_at_once))
 
 
-def invoke(arguments: Sequence[str]) -> int:
+def _exit_at_once(code: int) -> NoReturn:
+    """Freeing a large set object by object is slow, and the system does it in one step."""
+    for stream in (sys.stdout, sys.stderr):
+        with suppress(OSError):
+            stream.flush()
+    os._exit(code)
+
+
+def invoke(arguments: Sequence[str], on_exit: Callable[[int], int] = int) -> int:
+    """`on_exit` sees the code of a command that ended well, before its data is freed."""
     try:
         _application(arguments)(args=list(arguments), prog_name="matchrun")
     except SystemExit as ending:
-        return int(ending.code or 0)
+        return on_exit(int(ending.code or 0))
     except Interrupted as interruption:
         say(f"interrupted by {signal.Signals(interruption.signal_number).name}")
         return 128 + interruption.signal_number

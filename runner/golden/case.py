@@ -9,7 +9,6 @@ from typing import Annotated, Any, Self
 from pydantic import (
     AfterValidator,
     BeforeValidator,
-    ConfigDict,
     Field,
     StringConstraints,
     model_validator,
@@ -93,7 +92,7 @@ _Hashes = Annotated[tuple[_Hash, ...], _ListOrOne]
 _Sentence = Annotated[str, StringConstraints(strip_whitespace=True)]
 
 
-@dataclass(frozen=True, slots=True, config=ConfigDict(defer_build=True))
+@dataclass(frozen=True, slots=True)
 class Case:
     """A meeting's decision, with the commits that implement it."""
 

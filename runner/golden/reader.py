@@ -76,7 +76,8 @@ def parse_case(entry: JsonObject) -> Case:
     """Validate one case, and keep its unknown keys as notes."""
     if not _KNOWN.issuperset(entry):
         entry = entry | {"notes": {key: entry[key] for key in entry if key not in _KNOWN}}
-    return _CASE.validate_python(entry)
+    case: Case = _CASE.validator.validate_python(entry)  # Past the adapter's slow wrapper.
+    return case
 
 
 def _read_entry(entry: object) -> tuple[Case | None, list[str]]:
