@@ -48,7 +48,6 @@ def _log() -> Any:
         colors=False, sort_keys=False, repr_native_str=True, pad_event_to=0
     )
     stamp = structlog.processors.TimeStamper("%Y-%m-%dT%H:%M:%SZ")
-
     return structlog.wrap_logger(
         structlog.PrintLogger(sys.stderr), [structlog.processors.add_log_level, stamp, renderer]
     )

@@ -58,6 +58,7 @@ class TargetFolder:
 
     def run_names(self) -> list[str]:
         """Newest first."""
+        # Plain names: a Path for each of thousands of runs would slow every command.
         files = os.listdir(self.path) if self.path.is_dir() else []  # noqa: PTH208
         return sorted((file[:-6] for file in files if _RUN_FILE.fullmatch(file)), reverse=True)
 

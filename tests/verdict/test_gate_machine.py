@@ -3,7 +3,7 @@
 import contextlib
 import tempfile
 
-from hypothesis import settings
+from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_state_machine_as_test
 
@@ -107,5 +107,7 @@ def test_the_gate_never_forgets(matchrun, service):
                 assert matchrun("accept", "--yes").code == 0
                 self.guarded -= self.broken | self.deleted
 
-    run_state_machine_as_test(Team, settings=settings(max_examples=25, stateful_step_count=12))
+    # No shrinking: each step is a real run, so it would take minutes to report a failure.
+    quick = settings(max_examples=25, stateful_step_count=12, phases=[Phase.generate])
+    run_state_machine_as_test(Team, settings=quick)
     assert verdicts == {0, 1, 2}
