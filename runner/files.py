@@ -38,7 +38,7 @@ def read_bytes(path: Path) -> bytes:
         with path.open("rb") as file:
             raw = file.read(MAX_JSON_FILE_BYTES + 1)  # A pipe has no size to check beforehand.
     except OSError as error:
-        raise InputError(f"{path}: cannot be read: {error.strerror}") from None
+        raise cannot_read(path, error) from None
     if len(raw) > MAX_JSON_FILE_BYTES:
         raise too_large
     return raw
@@ -167,6 +167,10 @@ def _replace(path: Path, chunks: Iterable[bytes]) -> None:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def cannot_read(path: Path, error: OSError) -> InputError:
+    return InputError(f"{path}: cannot be read: {error.strerror}")
 
 
 def cannot_write(path: Path, error: OSError) -> NoVerdictError:

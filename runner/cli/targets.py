@@ -11,7 +11,7 @@ from runner.cli.runs import target_name
 from runner.cli.settings import SETTINGS_FILE, Settings, named_targets
 from runner.errors import InputError
 from runner.service.connection import Connection
-from runner.snapshots.folder import TargetFolder
+from runner.snapshots.folder import check_target_name
 from runner.snapshots.schema import Target
 from runner.text import Redactor, some_of
 from runner.wire.address import Address
@@ -63,7 +63,7 @@ def remote(settings: Settings, header_flags: Sequence[str]) -> Remote:
         raise InputError(
             "no target: pass --url with --repository-id, --target NAME, --repo DIR or --sample"
         )
-    TargetFolder(settings.results, name)  # Refuses a bad name before a message can quote it.
+    check_target_name(name)  # Before a message can quote it.
     if settings.url is None:
         known = some_of(named_targets()) or "none"
         raise InputError(

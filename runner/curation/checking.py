@@ -10,7 +10,7 @@ from typing import NamedTuple
 from runner.commits.git import Repository
 from runner.commits.history import Commit, read_log
 from runner.commits.lookup import object_kinds, patch_ids, touched_paths
-from runner.curation.messages import plain_title
+from runner.curation.messages import plain_title, title_key
 from runner.errors import InputError
 from runner.golden.case import Case, Role
 from runner.text import counted, normalise, some_of
@@ -46,7 +46,7 @@ class _Checker:
         log = read_log(repository, "--branches", "--tags", "--remotes")
         self._reachable = {commit.hash: commit for commit in log}
         ordered = sorted(self._reachable)
-        labels = dict.fromkeys(h for case in cases for key in HASH_KEYS for h in getattr(case, key))
+        labels = dict.fromkeys(label for case in cases for label in case.labels)
         self._fits = {label: _starting_with(label, ordered) for label in labels}
 
         absent = [label for label, fits in self._fits.items() if not fits]
@@ -136,8 +136,8 @@ class _Checker:
                 yield f"{where} has a cherry-picked twin, {some_of(twins, 3)}; expect both"
 
     def _copies_a_subject(self, case: Case) -> bool:
-        title = plain_title(case.application_title).casefold()
-        return any(plain_title(c.subject).casefold() == title for c in self._expected(case))
+        title = title_key(case.application_title)
+        return any(title_key(c.subject) == title for c in self._expected(case))
 
 
 def _starting_with(prefix: str, ordered: Sequence[str]) -> list[str]:

@@ -34,6 +34,11 @@ def plain_title(subject: str) -> str:
     return printable(_SUFFIX.sub("", title).strip())
 
 
+def title_key(subject: str) -> str:
+    """Equal for subjects that differ only in prefix, suffix or case."""
+    return plain_title(subject).casefold()
+
+
 def tickets(subject: str) -> set[str]:
     return set(_TICKET.findall(subject))
 

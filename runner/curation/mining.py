@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from runner.commits.history import MOST_PATHS, Commit
 from runner.curation.changes import Change, group_changes
-from runner.curation.messages import body_sentences, plain_title, tickets
+from runner.curation.messages import body_sentences, plain_title, tickets, title_key
 from runner.curation.people import People
 from runner.golden.case import Case
 from runner.search.bm25 import Index, ranking
@@ -46,7 +46,7 @@ class Miner:
         self._index = Index(terms(commit.text) for commit in self._searchable)
         self._by_title = defaultdict(list)
         for commit in self._searchable:
-            self._by_title[_key(commit.subject)].append(commit)
+            self._by_title[title_key(commit.subject)].append(commit)
         by_hash = {commit.hash: commit for commit in detailed}
         drafts = [d for change in group_changes(history) if (d := self._draft(change, by_hash))]
         # A title that two changes share has no one right answer.
@@ -82,7 +82,7 @@ class Miner:
     def _match_cases(self) -> Iterator[Case]:
         for draft in self._drafts:
             if draft.main.hash in self._indexed:
-                same_subject = self._by_title[_key(draft.main.subject)]
+                same_subject = self._by_title[title_key(draft.main.subject)]
                 expected = [c.hash for c in same_subject if _same_patch(c, draft.main)]
                 accepted = [c.hash for c in draft.commits if c.hash not in expected]
                 yield self._case(draft, expected, accepted)
@@ -90,7 +90,8 @@ class Miner:
     def _no_match_cases(self) -> Iterator[Case]:
         for draft in self._drafts:
             if not any(
-                c.hash in self._indexed or self._by_title[_key(c.subject)] for c in draft.commits
+                c.hash in self._indexed or self._by_title[title_key(c.subject)]
+                for c in draft.commits
             ):
                 yield self._case(draft, [], [])
 
@@ -115,14 +116,14 @@ class Miner:
 
     def _lookalikes(self, draft: _Draft, reasons: list[str]) -> Iterator[str]:
         """The nearest commits that share neither a subject nor a ticket with the change."""
-        subjects = {_key(commit.subject) for commit in draft.commits}
+        subjects = {title_key(commit.subject) for commit in draft.commits}
         own_tickets = {ticket for commit in draft.commits for ticket in tickets(commit.subject)}
         scores = self._index.scores(terms(" ".join([draft.title, *reasons])))
         for position in ranking(scores):
             commit = self._searchable[position]
             if not scores[position]:
                 return
-            related = _key(commit.subject) in subjects or own_tickets & tickets(commit.subject)
+            related = title_key(commit.subject) in subjects or own_tickets & tickets(commit.subject)
             if not related and not _same_patch(commit, draft.main):
                 yield commit.hash
 
@@ -141,7 +142,3 @@ def _request_title(merge: Commit | None) -> str:
 
 def _same_patch(one: Commit, other: Commit) -> bool:
     return one.paths == other.paths and one.identifiers == other.identifiers
-
-
-def _key(subject: str) -> str:
-    return plain_title(subject).casefold()

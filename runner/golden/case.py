@@ -146,6 +146,15 @@ class Case:
     def quarantined(self) -> bool:
         return QUARANTINE in self.tags
 
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """Every hash that the case names, the expected ones first."""
+        return (
+            self.expected_commit_hashes
+            + self.accepted_commit_hashes
+            + self.distractor_commit_hashes
+        )
+
     def role_of(self, commit: str) -> Role:
         # `same_commit`, unrolled: this is the innermost loop of scoring.
         if len(commit) >= MIN_HASH_DIGITS:

@@ -35,9 +35,8 @@ class Section(NamedTuple):
 def sections(assessment: Assessment, most: int) -> list[Section]:
     """The sections that have anything, worst first, each cut to `most` findings."""
     rules, outcomes = assessment.rules, assessment.outcomes
-    changes = assessment.diff.changes if assessment.diff else []
-    by_kind = {kind: [change for change in changes if change.kind is kind] for kind in Kind}
-    regressed = {change.case.case_id for change in by_kind[Kind.REGRESSED]}
+    regressed = assessment.changes(Kind.REGRESSED)
+    regressed_ids = {change.case.case_id for change in regressed}
 
     def section(
         heading: str, tone: str, items: Sequence[T], explain: Callable[[T], list[Line]]
@@ -45,13 +44,13 @@ def sections(assessment: Assessment, most: int) -> list[Section]:
         shown = [_finding(item.case, explain(item)) for item in items[:most]]
         return Section(heading, tone, len(items), shown)
 
-    failing = [o for o in outcomes if o.failed and o.case.case_id not in regressed]
+    failing = [o for o in outcomes if o.failed and o.case.case_id not in regressed_ids]
     failing.sort(key=lambda outcome: outcome.case.case_id not in assessment.failing_since)
     found = [
-        section("Regressed", "bad", by_kind[Kind.REGRESSED], explain_change),
+        section("Regressed", "bad", regressed, explain_change),
         _errors(outcomes, most),
         section("Failing", "bad", failing, explain_failure),
-        section("Fixed", "good", by_kind[Kind.FIXED], explain_change),
+        section("Fixed", "good", assessment.changes(Kind.FIXED), explain_change),
         section("Unstable", "warn", [o for o in outcomes if o.unstable], _explain_instability),
         section(
             "At risk",
@@ -59,7 +58,7 @@ def sections(assessment: Assessment, most: int) -> list[Section]:
             [o for o in outcomes if at_risk(o, rules) or tied_at_cutoff(o, rules)],
             lambda outcome: explain_risks(outcome, rules),
         ),
-        section("Changed", "plain", by_kind[Kind.CHANGED], explain_change),
+        section("Changed", "plain", assessment.changes(Kind.CHANGED), explain_change),
     ]
     return [section for section in found if section.total]
 
@@ -69,7 +68,7 @@ def uncompared(assessment: Assessment) -> list[str]:
     return [
         f"{kind.capitalize()}: {some_of(change.case.case_id for change in changes)}"
         for kind in (Kind.ADDED, Kind.REMOVED, Kind.EDITED, Kind.UNANSWERED)
-        if assessment.diff and (changes := assessment.diff.of_kind(kind))
+        if (changes := assessment.changes(kind))
     ]
 
 

@@ -44,7 +44,7 @@ def render_runs(target: str, runs: Sequence[Entry], accepted: Container[str], to
             "filtered" if run.header.selection else None,
         ]
         verdict = run.closing.verdict if run.closing else UNFINISHED
-        tone = next((tone for known, tone in TONES.items() if known == verdict), "warn")
+        tone = TONES.get(verdict, "warn")
         row: list[Cell] = [run.name, ", ".join(filter(None, notes)), styled(verdict, tone)]
         rows.append([*row, str(run.header.options.top_k), *_figures(run)])
     page.table(["Run", "Label", "Verdict", "K", *summary_headings()], rows, left=3)

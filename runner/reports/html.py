@@ -15,6 +15,7 @@ from runner.scoring.metrics import RATES, Summary
 from runner.scoring.outcomes import Outcome, Rules
 from runner.scoring.sweep import Sweep
 from runner.snapshots.reader import Entry
+from runner.snapshots.schema import RunSummary
 from runner.text import printable, shorten
 from runner.verdict.assessment import Assessment
 
@@ -51,7 +52,7 @@ def _charts(assessment: Assessment, trend: Sequence[Entry]) -> Iterator[Chart]:
             Column(
                 shorten(run.header.label or f"{run.header.started_at:%m-%d %H:%M}", 12),
                 f"{run.name} {run.header.label or ''}".strip(),
-                [run.closing.summary.rate(metric) for metric in RATES],
+                _rates(run.closing.summary),
             )
             for run in trend
             if run.closing
@@ -69,8 +70,8 @@ def _charts(assessment: Assessment, trend: Sequence[Entry]) -> Iterator[Chart]:
     return (line_chart(title, columns) for title, columns in charted.items() if len(columns) > 1)
 
 
-def _rates(summary: Summary) -> list[float | None]:
-    return [summary.value(metric) if summary.is_defined(metric) else None for metric in RATES]
+def _rates(summary: Summary | RunSummary) -> list[float | None]:
+    return [summary.rate(metric) for metric in RATES]
 
 
 def _cases(assessment: Assessment) -> list[JsonObject]:

@@ -99,7 +99,7 @@ def _gate(assessment: Assessment) -> JsonObject | None:
 
 def _movement(compared: Diff, metric: str) -> JsonObject:
     old, new = compared.old_summary.value(metric), compared.new_summary.value(metric)
-    return {"old": old, "new": new, "delta": new - old}
+    return {"old": old, "new": new, "delta": compared.delta(metric)}
 
 
 def _change(change: Change) -> JsonObject:

@@ -34,10 +34,7 @@ def render_run(assessment: Assessment) -> str:
 
 def _documents(outcome: Outcome) -> Iterator[str]:
     """Spelt as in the qrels. A repeated or missing hash gets an id of its own, to keep its rank."""
-    case, seen = outcome.case, {""}
-    labels = (
-        case.expected_commit_hashes + case.accepted_commit_hashes + case.distractor_commit_hashes
-    )
+    labels, seen = outcome.case.labels, {""}
     for rank, commit in enumerate(outcome.top, start=1):
         found = commit.commit_hash
         document = next((label for label in labels if same_commit(label, found)), _field(found))

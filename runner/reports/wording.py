@@ -8,7 +8,7 @@ from runner.scoring.statistics import ALPHA, wilson_interval
 from runner.text import counted
 from runner.verdict.assessment import Assessment, Verdict
 
-TONES = {
+TONES: dict[str, str] = {
     Verdict.NO_VERDICT: "warn",
     Verdict.GATE_NOT_APPLIED: "warn",
     Verdict.FAIL: "bad",
@@ -51,7 +51,7 @@ def rate(value: float | None) -> str:
 def figure(summary: Summary, metric: str) -> str:
     if metric not in RATES:
         return f"{summary.counts[metric]:,}"
-    return rate(summary.value(metric) if summary.is_defined(metric) else None)
+    return rate(summary.rate(metric))
 
 
 def summary_cells(summary: Summary) -> list[str]:
@@ -141,9 +141,8 @@ def _delta(diff: Diff | None, metric: str) -> tuple[str, str]:
     if abs(delta) < 1e-12:
         return "=", "plain"
     is_rate = metric in RATES
-    return f"{delta:+.3f}" if is_rate else f"{delta:+,}", "good" if (
-        delta > 0
-    ) == is_rate else "bad"
+    tone = "good" if (delta > 0) == is_rate else "bad"
+    return format(delta, "+.3f" if is_rate else "+,"), tone
 
 
 def significance_lines(diff: Diff | None) -> list[str]:

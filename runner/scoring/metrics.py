@@ -38,6 +38,10 @@ class Summary:
     def is_defined(self, metric: str) -> bool:
         return metric in self.counts or self.rates[metric].whole > 0
 
+    def rate(self, metric: str) -> float | None:
+        """None where the divisor is 0."""
+        return self.value(metric) if self.is_defined(metric) else None
+
     def to_json(self) -> dict[str, float]:
         return {
             "total_cases": self.total_cases,

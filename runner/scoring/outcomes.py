@@ -82,9 +82,7 @@ def _badness(outcome: Outcome) -> tuple[object, ...]:
 
 def judge(case: Case, answer: Answer, rules: Rules) -> Outcome:
     top = answer.recommendations[: rules.top_k]
-    labels = "".join(
-        case.expected_commit_hashes + case.accepted_commit_hashes + case.distractor_commit_hashes
-    )
+    labels = "".join(case.labels)
     roles, wrong, confident, distractors = [], [], [], []
     for recommendation in top:
         commit = recommendation.commit_hash

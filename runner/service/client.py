@@ -99,11 +99,9 @@ class MatchService:
 
     async def close(self) -> list[str]:
         """Clear in a hurry what is still filled, and return the meetings that may be left so."""
-        if not isinstance(self._protocol, MeetingProtocol):
-            await self._transport.close()
-            self._scratch.close()
-            return []
         try:
+            if not isinstance(self._protocol, MeetingProtocol):
+                return []
             await self._scratch.settle(HURRIED_SECONDS)
             self._pacer.lift()
             usual = self._limits.retry

@@ -26,6 +26,11 @@ def refuse(error: InputError) -> None:
     raise error
 
 
+def check_target_name(name: str) -> None:
+    if not _TARGET_NAME.fullmatch(name):  # Not quoted: it may be a URL with a password.
+        raise InputError("a target's name may hold only letters, digits, ., - and _")
+
+
 def derived_name(readable: str, *identity: object) -> str:
     """A folder name for a target that has none: something to read, and a hash that tells apart."""
     slug = re.sub(r"[^\w.]+", "-", readable).strip("-.")[:60] or "target"
@@ -34,8 +39,7 @@ def derived_name(readable: str, *identity: object) -> str:
 
 class TargetFolder:
     def __init__(self, results: Path, name: str) -> None:
-        if not _TARGET_NAME.fullmatch(name):  # Not quoted: it may be a URL with a password.
-            raise InputError("a target's name may hold only letters, digits, ., - and _")
+        check_target_name(name)
         self.name = name
         self.path = results / name
         self.baseline_file = self.path / "baseline.json"

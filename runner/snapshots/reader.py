@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,7 +11,7 @@ from typing import Any, BinaryIO
 from pydantic import ValidationError
 
 from runner.errors import InputError, NoVerdictError, validation_problems
-from runner.files import JsonObject, finite_or_null, json_line, require_version
+from runner.files import JsonObject, cannot_read, finite_or_null, json_line, require_version
 from runner.golden.case import Case
 from runner.golden.reader import parse_case
 from runner.snapshots.recording import Recording
@@ -40,6 +40,22 @@ class Entry:
 @dataclass
 class Snapshot(Recording):
     header: Header
+
+    @classmethod
+    def of(
+        cls,
+        path: Path,
+        header: Header,
+        cases: list[Case],
+        answers: Mapping[tuple[int, int], Answer],
+    ) -> "Snapshot":
+        """`answers` has one for each position and repeat."""
+        repeats = range(1, header.options.repeat + 1)
+        by_id = {
+            case.case_id: [answers[position, repeat] for repeat in repeats]
+            for position, case in enumerate(cases)
+        }
+        return cls(path, cases, by_id, header.target.repository_ids, header.options.top_k, header)
 
     @property
     def name(self) -> str:
@@ -101,14 +117,7 @@ def read_snapshot(path: Path, known_cases: Sequence[Case] = ()) -> Snapshot:
     due = len(positions) * len(repeats)
     if len(answers) != due or any((p, r) not in answers for p in positions for r in repeats):
         raise InputError(f"{path}: damaged snapshot: it holds {len(answers)} of {due} answers")
-    return Snapshot(
-        path,
-        [cases[position] for position in positions],
-        {cases[p].case_id: [answers[p, r] for r in repeats] for p in positions},
-        header.target.repository_ids,
-        header.options.top_k,
-        header,
-    )
+    return Snapshot.of(path, header, [cases[position] for position in positions], answers)
 
 
 def read_answers(
@@ -170,7 +179,7 @@ def _opened(path: Path) -> Iterator[BinaryIO]:
     try:
         file = path.open("rb")
     except OSError as error:
-        raise InputError(f"{path}: cannot be read: {error.strerror}") from None
+        raise cannot_read(path, error) from None
     with file:
         yield file
 

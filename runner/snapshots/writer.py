@@ -67,14 +67,7 @@ class SnapshotWriter:
 
     def snapshot(self) -> Snapshot:
         """What `read_snapshot` will give, once every question has an answer or an error."""
-        header = self._header
-        repeats = range(1, header.options.repeat + 1)
-        answers = {
-            case.case_id: [self._answers[position, repeat] for repeat in repeats]
-            for position, case in enumerate(self._cases)
-        }
-        ids = header.target.repository_ids
-        return Snapshot(self._path, self._cases, answers, ids, header.options.top_k, header)
+        return Snapshot.of(self._path, self._header, self._cases, self._answers)
 
     def finish(self, closing: Closing) -> None:
         # The answers reach the disk first, so that a power cut cannot leave a false closing.

@@ -1,6 +1,6 @@
 """The whole experiment: every head, tested on the group that it never saw, beside the controls."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -45,6 +45,10 @@ class Experiment:
         return self.always.calls
 
     @property
+    def heads_that_always_call(self) -> int:
+        return sum(tested.always_calls for tested in self.heads)
+
+    @property
     def advice(self) -> str:
         """A head must pass under every seed: no winner is picked among them."""
         for representation in REPRESENTATIONS:
@@ -86,18 +90,18 @@ def run_experiment(table: Table, plan: Plan) -> Experiment:
             ]
     references = {}
     if GAP_FEATURE in table.feature_names:
-        references["score_gap"] = pooled([_gap_rule(fold)(table) for fold in folds])
+        references["score_gap"] = pooled([_gap_rule(fold, table) for fold in folds])
     references["oracle"] = cost(table, pages_saved(table, plan) > 0, plan)
     return Experiment(plan, baseline, always, references, policies, heads, _signal(folds))
 
 
-def _gap_rule(fold: Fold) -> Callable[[Table], Mask]:
+def _gap_rule(fold: Fold, table: Table) -> Mask:
     """Call when the top two scores are close. How close is chosen on validation."""
     plan, column = fold.plan, list(fold.train.feature_names).index(GAP_FEATURE)
     budget = plan.max_call_share if plan.call_budget is None else plan.call_budget
     closeness = -fold.validation.inputs[:, column]
     threshold = best_threshold(closeness, pages_saved(fold.validation, plan), budget)
-    return lambda table: -table.inputs[:, column] >= threshold
+    return -table.inputs[:, column] >= threshold
 
 
 def _signal(folds: Sequence[Fold]) -> dict[str, list[float | None]]:

@@ -49,7 +49,7 @@ def _results(experiment: Experiment) -> JsonObject:
             }
             for p in experiment.policies
         ],
-        "heads_that_always_call": sum(tested.always_calls for tested in experiment.heads),
+        "heads_that_always_call": experiment.heads_that_always_call,
         "feature_auc": experiment.signal,
         "advice": experiment.advice,
     }
@@ -102,8 +102,7 @@ def _lines(experiment: Experiment) -> Iterator[str]:
         yield row("score-gap rule", gap, passes_gate(gap, baseline, always, experiment.plan))
     yield row("oracle", experiment.references["oracle"])
     yield ""
-    always_calling = sum(tested.always_calls for tested in experiment.heads)
-    yield f"{always_calling} of {len(experiment.heads)} heads always call."
+    yield f"{experiment.heads_that_always_call} of {len(experiment.heads)} heads always call."
     yield ""
     yield "Weighted AUC on each fold's training groups (0.5 is no signal):"
     for name, values in experiment.signal.items():

@@ -44,14 +44,14 @@ class Table:
         return len(self.groups)
 
     def rows(self, chosen: Mask) -> "Table":
-        columns = (
-            self.groups,
-            self.candidates,
-            self.baseline_ranks,
-            self.helper_ranks,
-            self.inputs,
+        return Table(
+            self.feature_names,
+            self.groups[chosen],
+            self.candidates[chosen],
+            self.baseline_ranks[chosen],
+            self.helper_ranks[chosen],
+            self.inputs[chosen],
         )
-        return Table(self.feature_names, *(column[chosen] for column in columns))  # type: ignore[arg-type]
 
 
 def to_csv(feature_names: Sequence[str], observations: Iterable[Observation]) -> str:

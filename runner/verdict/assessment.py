@@ -6,7 +6,7 @@ from enum import StrEnum
 from functools import cached_property
 from typing import NamedTuple
 
-from runner.scoring.diff import Diff, Kind
+from runner.scoring.diff import Change, Diff, Kind
 from runner.scoring.metrics import Summary, summarise, summarise_by_tag
 from runner.scoring.outcomes import Outcome, Rules, judge_all
 from runner.scoring.statistics import percentile
@@ -78,8 +78,8 @@ class Assessment:
     def unanswered(self) -> list[str]:
         """The cases outside quarantine whose lack of an answer leaves no verdict."""
         cases = [outcome.case for outcome in self.outcomes if outcome.error is not None]
-        if self.diff and self.old_side_counts:
-            cases += [change.case for change in self.diff.of_kind(Kind.UNANSWERED)]
+        if self.old_side_counts:
+            cases += [change.case for change in self.changes(Kind.UNANSWERED)]
         return list(dict.fromkeys(case.case_id for case in cases if not case.quarantined))
 
     @property
@@ -108,6 +108,8 @@ class Assessment:
             return Verdict.IMPROVED
         return Verdict.NO_REGRESSION if self.diff and self.diff.pairs else Verdict.SCORED
 
+    def changes(self, kind: Kind) -> list[Change]:
+        return self.diff.of_kind(kind) if self.diff else []
+
     def _has(self, kind: Kind) -> bool:
-        changes = self.diff.of_kind(kind) if self.diff else []
-        return any(not change.case.quarantined for change in changes)
+        return any(not change.case.quarantined for change in self.changes(kind))

@@ -54,7 +54,7 @@ def read_recommendations(commits: Iterable[JsonObject | None]) -> tuple[Recommen
             _subject(message) if type(message) is str else "",
             _breakdown(parts) if type(parts) is dict else (),
         )
-        read.append(tuple.__new__(Recommendation, fields))  # The usual call costs twice as much.
+        read.append(tuple.__new__(Recommendation, fields))  # Skips a constructor written in Python.
     return tuple(read)
 
 
