@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from runner.cli.main import COMMANDS
-from runner.cli.settings import Settings
+from matchrun.cli.main import COMMANDS
+from matchrun.cli.settings import Settings
 from tests.support.builders import commit, read
 from tests.support.shared import ROOT
 

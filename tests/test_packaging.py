@@ -21,6 +21,8 @@ def test_an_installed_copy_runs_the_sample_in_an_empty_folder(tmp_path, source):
         env = {"PYTHONPATH": str(site)}
         return subprocess.run(command, cwd=empty, env=env, check=True, capture_output=True).stdout
 
-    assert str(site).encode() in run(sys.executable, "-c", "import runner; print(runner.__file__)")
+    assert str(site).encode() in run(
+        sys.executable, "-c", "import matchrun; print(matchrun.__file__)"
+    )
     assert b"cases pass" in run(site / "bin/matchrun", "run", "--sample", "--html", "r.html")
-    assert (site / "runner/cases/schema.json").exists()
+    assert (site / "matchrun/bundled/schema.json").exists()

@@ -30,7 +30,7 @@ def run(url, recall, *flags, earlier=None, protocol="inline"):
         shutil.copytree(earlier, "results", copy_function=os.link)
     target = ("--target", "bench", "--url", url, "--repository-id", 1, "--cases", "cases.json")
     requests = ("--protocol", protocol, "--concurrency", CONCURRENCY)
-    return measure(module("runner", "run", *target, *requests, *flags), recall)
+    return measure(module("matchrun", "run", *target, *requests, *flags), recall)
 
 
 def peer(name, recall, *arguments):
@@ -61,7 +61,7 @@ def meeting(rounds):
 
 def evaluate(rounds):
     recall = prepare(100_000)
-    command = module("runner", "evaluate", "--cases", "cases.json", "--response", "saved.json")
+    command = module("matchrun", "evaluate", "--cases", "cases.json", "--response", "saved.json")
     measure([*command, "--trec", "trec"])
     contestants = {
         "matchrun": partial(measure, command, recall),
@@ -98,7 +98,7 @@ def history(rounds):
             "one earlier snapshot": partial(run, url, recall, earlier="one"),
         }
         side_by_side("A run of 20 cases", contestants, rounds)
-    listing = partial(measure, module("runner", "history", "--results", "many"), "2,000 runs")
+    listing = partial(measure, module("matchrun", "history", "--results", "many"), "2,000 runs")
     side_by_side("history", {"2,000 snapshots": listing}, rounds)
 
 

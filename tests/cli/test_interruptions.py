@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from runner.scoring.metrics import METRICS
+from matchrun.scoring.metrics import METRICS
 from tests.support.builders import case
 from tests.support.commands import finish, wait_until
 from tests.support.service import error

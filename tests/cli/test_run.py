@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from aiohttp import web
 
-from runner.wire.responses import MatchResponse, ResponseError
+from matchrun.matchers.whylog.responses import MatchResponse, ResponseError
 from tests.support.builders import case, commit, read, response, sha, write
 from tests.support.commands import finish
 from tests.support.service import EMBEDDINGS, MATCH, error

@@ -2,8 +2,8 @@ from pathlib import Path
 
 import pytest
 
-from runner.curation.messages import plain_title
-from runner.curation.people import People
+from matchrun.curation.messages import plain_title
+from matchrun.curation.people import People
 from tests.support.builders import read
 
 

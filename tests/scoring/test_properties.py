@@ -3,9 +3,9 @@ from dataclasses import replace
 from hypothesis import given
 from hypothesis import strategies as st
 
-from runner.scoring.diff import Kind, compare
-from runner.scoring.metrics import COUNTS, METRICS, RATES, summarise
-from runner.scoring.outcomes import Rules, judge_all
+from matchrun.scoring.diff import Kind, compare
+from matchrun.scoring.metrics import COUNTS, METRICS, RATES, summarise
+from matchrun.scoring.outcomes import Rules, judge_all
 from tests.support.builders import cases, runs_of
 
 rules = st.builds(Rules, st.integers(1, 6), st.integers(60, 80), st.booleans())

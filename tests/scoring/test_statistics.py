@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from runner.scoring.statistics import exact_paired_p, percentile, resample, wilson_interval
+from matchrun.scoring.statistics import exact_paired_p, percentile, resample, wilson_interval
 
 
 @pytest.mark.parametrize(("lost", "gained"), [(2, 0), (0, 6), (3, 3), (4, 11), (900, 1000)])

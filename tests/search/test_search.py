@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from runner.search.bm25 import Index, ranking
-from runner.search.interleave import interleave
-from runner.search.tokens import split_words, terms, words
+from matchrun.search.bm25 import Index, ranking
+from matchrun.search.interleave import interleave
+from matchrun.search.tokens import split_words, terms, words
 
 
 def test_tokens():

@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from runner.study.features import features
-from runner.study.sources import go_functions, python_functions
+from matchrun.study.features import features
+from matchrun.study.sources import go_functions, python_functions
 from tests.support.builders import case, commit
 
 GO = b"""package p

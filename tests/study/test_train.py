@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from runner.study.costs import best_threshold
-from runner.study.fitting import Examples, fit, weighted_auc
-from runner.study.plan import Plan
-from runner.study.table import Observation, to_csv
-from runner.study.weights import as_int8, as_ternary
+from matchrun.study.costs import best_threshold
+from matchrun.study.fitting import Examples, fit, weighted_auc
+from matchrun.study.plan import Plan
+from matchrun.study.table import Observation, to_csv
+from matchrun.study.weights import as_int8, as_ternary
 from tests.support.builders import read, write
 
 SELECTIVE = {"call_budget": 0.6, "call_penalties": [0, 0.5], "epochs": 20}

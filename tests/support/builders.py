@@ -7,8 +7,8 @@ from pathlib import Path
 
 from hypothesis import strategies as st
 
-from runner.golden.case import Case
-from runner.wire.answer import Answer, Recommendation
+from matchrun.answers import Answer, Recommendation
+from matchrun.cases.case import Case
 
 HOSTILE = "[feat/#63] [/x] :bug: <script>alert(1)</script> | ]]> @name `x` \x1b[2J\x00 한글"
 

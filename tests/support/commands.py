@@ -5,7 +5,7 @@ import sys
 import time
 from dataclasses import dataclass
 
-from runner.cli.main import invoke
+from matchrun.cli.main import invoke
 from tests.support.shared import ROOT
 
 
@@ -35,8 +35,8 @@ class Matchrun:
 
     def start(self, *arguments, env=None, **options):
         return subprocess.Popen(
-            [sys.executable, "-m", "runner", *map(str, arguments)],
-            env=os.environ | {"PYTHONPATH": str(ROOT)} | (env or {}),
+            [sys.executable, "-m", "matchrun", *map(str, arguments)],
+            env=os.environ | {"PYTHONPATH": str(ROOT / "runner")} | (env or {}),
             encoding="utf-8",
             **{"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
             | options,

@@ -1,0 +1,3 @@
+from matchrun.cli.main import main
+
+main()

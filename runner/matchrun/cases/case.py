@@ -1,0 +1,231 @@
+"""A golden case: what a meeting decided, and the commits that are right and wrong for it."""
+
+import hashlib
+import json
+import unicodedata
+from dataclasses import fields
+from enum import StrEnum
+from typing import Annotated, Any, NamedTuple, Self
+
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    NonNegativeInt,
+    StringConstraints,
+    model_validator,
+)
+from pydantic.dataclasses import dataclass
+from pydantic.json_schema import SkipJsonSchema
+
+from matchrun.files import TOO_DEEP, JsonObject, nested_too_deep
+from matchrun.hashes import HASH_PATTERN, CommitSet, same_commit
+from matchrun.text import normalise
+
+HALF_A_PAIR = "holds half of a surrogate pair, which is not text"
+QUARANTINE = "quarantine"
+
+
+class Role(StrEnum):
+    """What a case's labels say about a commit in a list."""
+
+    EXPECTED = "expected"
+    ACCEPTED = "accepted"
+    DISTRACTOR = "distractor"
+    WRONG = "wrong"
+    UNLABELLED = "unlabelled"
+    REPEATED = "repeated"
+    """An expected or accepted commit that the same list has named before."""
+
+
+# Scoring uses these millions of times, and reaching a member through its enum is slow.
+EXPECTED, ACCEPTED, DISTRACTOR, WRONG, UNLABELLED, REPEATED = Role
+LABEL_KEYS = {role: f"{role}_commit_hashes" for role in (EXPECTED, ACCEPTED, DISTRACTOR, WRONG)}
+
+
+class Question(NamedTuple):
+    """All of a case that can change its answer, in the form in which it is sent."""
+
+    title: str
+    reasons: tuple[str, ...]
+    timeline: tuple[JsonObject, ...]
+    repository_ids: tuple[int, ...]
+    in_a_group: bool
+
+    def digest(self) -> str:
+        return hashlib.sha256(json.dumps(self, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def _as_list(value: object) -> object:
+    if type(value) is list:
+        return value
+    if isinstance(value, str):
+        return [value] if value.strip() else []
+    return [] if value is None else value
+
+
+def _as_ids(value: object) -> object:
+    return [value] if isinstance(value, int | float) else _as_list(value)
+
+
+def _as_id(value: object) -> object:
+    if isinstance(value, bool):
+        raise ValueError("must be an integer, not true or false")
+    return None if value == "" else value
+
+
+def _blank_as_none(value: object) -> object:
+    return None if isinstance(value, str) and not value.strip() else value
+
+
+def _sendable(item: JsonObject) -> JsonObject:
+    if nested_too_deep(item):
+        raise ValueError(TOO_DEEP)
+    try:
+        json.dumps(item, ensure_ascii=False).encode()
+    except UnicodeEncodeError:
+        raise ValueError(HALF_A_PAIR) from None
+    return item
+
+
+def canonical_id(text: str) -> str:
+    return unicodedata.normalize("NFC", text.strip())
+
+
+def canonical_tag(text: str) -> str:
+    """One spelling, or `--tag easy` would pass over a case tagged `Easy` unseen."""
+    return unicodedata.normalize("NFKC", text.strip()).lower()
+
+
+_ListOrOne = BeforeValidator(_as_list)
+_Name = Annotated[
+    str,
+    StringConstraints(strip_whitespace=True, min_length=1),
+    Field(coerce_numbers_to_str=True),
+]
+_Tag = Annotated[_Name, AfterValidator(canonical_tag)]
+_Hash = Annotated[
+    str, StringConstraints(strip_whitespace=True, to_lower=True, pattern=HASH_PATTERN)
+]
+_Hashes = Annotated[tuple[_Hash, ...], _ListOrOne]
+# Any constraint makes pydantic refuse a lone surrogate, which could not be sent as UTF-8.
+_Sentence = Annotated[str, StringConstraints(strip_whitespace=True)]
+
+
+@dataclass(frozen=True, slots=True)
+class Case:
+    """A meeting's decision, with the commits that implement it."""
+
+    case_id: Annotated[
+        _Name, AfterValidator(canonical_id), Field(description="Unique in the file.")
+    ]
+    application_title: Annotated[
+        str, Field(pattern=r"\S", description="What a meeting decided to apply.")
+    ]
+    application_reasons: Annotated[
+        tuple[_Sentence, ...], _ListOrOne, Field(description="Why, as a list of sentences.")
+    ] = ()
+    application_id: Annotated[
+        int | None, BeforeValidator(_as_id), Field(description="Unique in the file.")
+    ] = None
+    expected_commit_hashes: Annotated[
+        _Hashes, Field(description="One of these must be recommended.")
+    ] = ()
+    accepted_commit_hashes: Annotated[
+        _Hashes, Field(description="Not the answer, but no false positive either.")
+    ] = ()
+    distractor_commit_hashes: Annotated[
+        _Hashes, Field(description="Look-alikes that are wrong.")
+    ] = ()
+    wrong_commit_hashes: Annotated[
+        _Hashes, Field(description="Judged, and wrong: false positives, but no distractors.")
+    ] = ()
+    should_match: Annotated[bool, Field(description="False when nothing implements it.")] = True
+    tags: Annotated[
+        tuple[_Tag, ...],
+        _ListOrOne,
+        Field(description="For slicing. `quarantine` keeps the case out of the exit code."),
+    ] = ()
+    timeline: Annotated[
+        tuple[Annotated[JsonObject, AfterValidator(_sendable)], ...],
+        _ListOrOne,
+        Field(description="The steps of the discussion, passed on to the service as they are."),
+    ] = ()
+    meeting_group: Annotated[
+        _Tag | None,
+        BeforeValidator(_blank_as_none),
+        Field(description="Cases that share it are stored in one meeting and matched together."),
+    ] = None
+    repository_ids: Annotated[
+        tuple[Annotated[NonNegativeInt, BeforeValidator(_as_id)], ...],
+        BeforeValidator(_as_ids),
+        AfterValidator(lambda ids: tuple(sorted(set(ids)))),
+        Field(description="This case's own repositories, in place of the target's."),
+    ] = ()
+    draft: Annotated[
+        bool, Field(description="Asked, stored and offered for review, but never scored.")
+    ] = False
+    labelled_by: Annotated[
+        _Name | None, BeforeValidator(_blank_as_none), Field(description="Who chose the labels.")
+    ] = None
+    notes: SkipJsonSchema[JsonObject | None] = None
+    """The keys of the case that matchrun does not know."""
+
+    @model_validator(mode="after")
+    def _labels_agree(self) -> Self:
+        if self.should_match and not self.expected_commit_hashes and not self.draft:
+            raise ValueError("expected_commit_hashes: required unless should_match is false")
+        if self.expected_commit_hashes and not self.should_match:
+            raise ValueError("expected_commit_hashes: forbidden when should_match is false")
+        if self.distractor_commit_hashes or self.wrong_commit_hashes:
+            right = CommitSet(self.expected_commit_hashes + self.accepted_commit_hashes)
+            for key in (LABEL_KEYS[DISTRACTOR], LABEL_KEYS[WRONG]):
+                if both := next((h for h in getattr(self, key) if h in right), None):
+                    raise ValueError(f"{key}: {both} is also {self.role_of(both)}")
+        return self
+
+    @property
+    def quarantined(self) -> bool:
+        return QUARANTINE in self.tags
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """Every hash that the case names, the expected ones first."""
+        return (
+            self.expected_commit_hashes
+            + self.accepted_commit_hashes
+            + self.distractor_commit_hashes
+            + self.wrong_commit_hashes
+        )
+
+    def role_of(self, commit: str) -> Role:
+        for role, key in LABEL_KEYS.items():
+            for label in getattr(self, key):
+                if same_commit(label, commit):
+                    return role
+        return UNLABELLED
+
+    def asks_the_same_as(self, other: "Case") -> bool:
+        """Whether an answer to one is an answer to the other, whatever their labels."""
+        return self is other or self.question() == other.question()
+
+    def is_labelled_like(self, other: "Case") -> bool:
+        return self is other or (
+            self.should_match == other.should_match
+            and all(set(getattr(self, k)) == set(getattr(other, k)) for k in LABEL_KEYS.values())
+        )
+
+    def question(self) -> Question:
+        reasons = tuple(filter(None, map(normalise, self.application_reasons)))
+        title, in_a_group = normalise(self.application_title), self.meeting_group is not None
+        return Question(title, reasons, self.timeline, self.repository_ids, in_a_group)
+
+    def to_json(self) -> dict[str, Any]:
+        """The case as a case file holds it, without the keys that are empty."""
+        known = {key: value for key in KEYS if (value := getattr(self, key)) not in ((), None)}
+        if not self.draft:
+            del known["draft"]
+        return known | self.notes if self.notes else known
+
+
+KEYS = tuple(field.name for field in fields(Case) if field.name != "notes")

@@ -1,0 +1,113 @@
+"""`matchrun study`."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from matchrun.cli import options as o
+from matchrun.cli.exits import Exit
+from matchrun.cli.runs import locate
+from matchrun.cli.settings import load_settings
+from matchrun.cli.streams import emit, emit_lines, say
+from matchrun.commits.lookup import describe_tracking
+from matchrun.errors import InputError
+from matchrun.files import read_bytes, refuse_existing, write_new
+from matchrun.store.reader import read_snapshot
+from matchrun.study.experiment import run_experiment
+from matchrun.study.features import Features
+from matchrun.study.folder import refuse_unless_empty, verify_study, write_study
+from matchrun.study.folds import FEWEST_GROUPS
+from matchrun.study.observe import observe_functions
+from matchrun.study.observe_runs import observe_runs
+from matchrun.study.plan import Plan, read_plan
+from matchrun.study.report import render_report, study_files
+from matchrun.study.sources import read_tree
+from matchrun.study.table import Observation, from_csv, to_csv
+from matchrun.text import counted
+
+command = typer.Typer(help="Is a second search worth its calls?", no_args_is_help=True)
+
+Sources = Annotated[
+    list[str] | None, o.option("--source", "A Go or Python tree. Three or more.", None, "NAME=DIR")
+]
+HelperOff = Annotated[str | None, o.option("--baseline", "A run with the helper off.", None, "RUN")]
+HelperOn = Annotated[str | None, o.option("--helper", "A run with the helper on.", None, "RUN")]
+
+
+@command.command()
+def observe(
+    out: Annotated[Path, o.option("--out", "A new CSV file.", None, "FILE")],
+    sources: Sources = None,
+    helper_off: HelperOff = None,
+    helper_on: HelperOn = None,
+    target: o.TargetName = None,
+    results: o.Results = None,
+) -> None:
+    """Rank each question with and without the helper, from source trees or from two runs."""
+    settings = load_settings(locals())
+    refuse_existing(out)
+    if sources and not (helper_off or helper_on):
+        rows = _observe_trees(sources)
+    elif helper_off and helper_on and not sources:
+        off, on = (read_snapshot(locate(run, settings)) for run in (helper_off, helper_on))
+        rows = list(observe_runs(off, on))
+    else:
+        raise InputError("pass either --source NAME=DIR, or --baseline and --helper")
+    write_new(out, to_csv(Features._fields, rows))
+    groups = counted(len({row.group for row in rows}), "group")
+    emit_lines([f"{out}: {counted(len(rows), 'question')} in {groups}."])
+
+
+@command.command()
+def train(
+    observations: Annotated[Path, o.option("--observations", "From observe.", None, "FILE")],
+    out: Annotated[Path, o.option("--out", "A new or empty folder.", None, "DIR")],
+    plan: Annotated[Path | None, o.option("--plan", "Numbers to change.", None, "FILE")] = None,
+) -> None:
+    """Train heads that decide when to call the helper, and hold them to the fixed gate."""
+    refuse_unless_empty(out)
+    raw, rules = read_bytes(observations), read_plan(plan) if plan else Plan()
+    with _timed("training"):
+        experiment = run_experiment(from_csv(raw, observations), rules)
+    write_study(out, study_files(experiment, raw))
+    emit_lines([f"Plan: {plan}, {describe_tracking(plan)}." if plan else "Plan: the defaults."])
+    emit(render_report(experiment))
+
+
+@command.command()
+def verify(folder: Annotated[Path, typer.Argument(help="What train wrote.")]) -> None:
+    """Check a study's files against its manifest."""
+    listed, problems = verify_study(folder)
+    emit_lines(problems or [f"{folder}: all {listed} files are as they were written."])
+    raise typer.Exit(Exit.FAILED if problems else Exit.OK)
+
+
+def _observe_trees(sources: list[str]) -> list[Observation]:
+    trees = {name: folder for name, _, folder in (source.partition("=") for source in sources)}
+    if len(trees) < max(len(sources), FEWEST_GROUPS) or not all([*trees, *trees.values()]):
+        raise InputError(
+            f"pass --source NAME=DIR {FEWEST_GROUPS} times or more, each with its own name"
+        )
+    with _timed("parsing"):
+        functions = [
+            function
+            for name, folder in trees.items()
+            for function in read_tree(name, Path(folder).expanduser(), _say_unparsed)
+        ]
+    with _timed("search"):
+        return list(observe_functions(functions))
+
+
+def _say_unparsed(path: Path) -> None:
+    say(f"{path} does not parse, and is left out")
+
+
+@contextmanager
+def _timed(step: str) -> Iterator[None]:
+    started = time.perf_counter()
+    yield
+    say(f"{step} took {time.perf_counter() - started:.2f} s")

@@ -1,0 +1,57 @@
+"""Questions about many commits at once, each answered by a git process or two."""
+
+from collections.abc import Collection, Sequence
+from pathlib import Path
+
+from matchrun.commits.git import Repository
+from matchrun.commits.history import PATCH_OPTIONS
+from matchrun.errors import InputError
+
+
+def object_kinds(repository: Repository, names: Sequence[str]) -> dict[str, tuple[str, str]]:
+    """For each hash or prefix, its full hash and its type, or `missing` or `ambiguous`."""
+    lines = repository.text("cat-file", "--batch-check", stdin=names).splitlines()
+    fields = (line.split() for line in lines)
+    return {name: (found[0], found[1]) for name, found in zip(names, fields, strict=True)}
+
+
+def touched_paths(repository: Repository, hashes: Collection[str]) -> dict[str, frozenset[str]]:
+    if not hashes:
+        return {}
+    options = ("--no-walk=unsorted", "--stdin", "--root", "--no-renames", "--no-relative")
+    text = repository.text("log", *options, "--name-only", "--format=%x00%H", stdin=hashes)
+    records = (record.strip().split("\n") for record in text.split("\0")[1:])
+    return {own: frozenset(filter(None, paths)) for own, *paths in records}
+
+
+def patch_ids(repository: Repository, hashes: Collection[str]) -> dict[str, str]:
+    """Equal for commits that make the same change. A merge or an empty commit has none."""
+    if not hashes:
+        return {}
+    asked = (f"{commit}\n".encode() for commit in hashes)
+    options = (*PATCH_OPTIONS, "--full-index", "--unified=1", "--format=commit %H")
+    patches = repository.lines("log", *options, stdin=asked)
+    pairs = (
+        line.decode().split() for line in repository.lines("patch-id", "--stable", stdin=patches)
+    )
+    return {commit: patch_id for patch_id, commit in pairs}
+
+
+def people(repository: Repository, revision: str) -> set[str]:
+    """The names and addresses of everyone who wrote or committed something."""
+    names = repository.text("log", "--format=%an%n%ae%n%cn%n%ce", revision, "--").split("\n")
+    return set(filter(None, names))
+
+
+def describe_tracking(path: Path) -> str:
+    """Whether a file is committed and unchanged."""
+    path = path.resolve()
+    try:
+        repository = Repository(path.parent)
+        committed = repository.text("rev-parse", f"HEAD:./{path.name}")
+    except InputError:
+        return "not committed in git"
+    if repository.text("hash-object", "--", path.name) != committed:
+        return "changed since it was committed"
+    commit = repository.text("--literal-pathspecs", "log", "-1", "--format=%h", "--", path.name)
+    return f"committed in {commit.strip()} and unchanged"

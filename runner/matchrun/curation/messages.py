@@ -1,0 +1,59 @@
+"""Getting plain prose out of commit messages, without prefixes or trailers."""
+
+import re
+
+from matchrun.search.tokens import words
+from matchrun.text import normalise, printable
+
+_KINDS = "feat|feature|fix|bugfix|hotfix|chore|docs?|refactor|improve|tests?|perf|style|build|ci"
+_PREFIX = re.compile(
+    rf"""(?: \[[^\]]*\]                                  # [feat/#63]
+           | [\w.*/,-]+(?:\([^)]*\))?!?:(?=\s)           # fix(api):  or  pkg/name:
+           | (?i:{_KINDS})(?:\([^)]*\))?!?\s*(?::|/\#?\d+) # feat :  or  Feat/#63
+           | :\w+: | [\u2600-\u27bf\U0001f300-\U0001faff]\ufe0f?
+           | \(?\#\d+\)? | (?!UTF-|SHA-|ISO-)[A-Z]{{2,}}-\d+\b:?
+           | [-*](?=\s)
+         )\s*""",
+    re.VERBOSE,
+)
+_SUFFIX = re.compile(r"(?:\s*\(?(?:#|gh-|GH-)\d+\)?)+\s*$|\.$")
+_TICKET = re.compile(r"#\d+|\b(?!UTF-|SHA-|ISO-)[A-Z]{2,}-\d+\b")
+_TRAILER = re.compile(
+    r"""\s*(?: \w+(?:-\w+)+\s*: | [A-Z][A-Za-z]*\ ?:\s | (?i:cc)\b | \(cherry\ picked
+             | See\ merge\ request
+             | (?i:fix(?:es|ed)?|close[sd]?|resolve[sd]?|refs?|see):?\s+\S*(?:\#\d|://) )""",
+    re.VERBOSE,
+)
+_NOT_PROSE = re.compile(r"(?s)```.*?(?:```|$)|<!--.*?(?:-->|$)")
+
+
+def plain_title(subject: str) -> str:
+    title = normalise(subject)
+    while found := _PREFIX.match(title):
+        title = title[found.end() :]
+    return printable(_SUFFIX.sub("", title).strip())
+
+
+def title_key(subject: str) -> str:
+    """Equal for subjects that differ only in prefix, suffix or case."""
+    return plain_title(subject).casefold()
+
+
+def tickets(subject: str) -> set[str]:
+    return set(_TICKET.findall(subject))
+
+
+def body_sentences(message: str) -> list[str]:
+    """The prose after the subject. A trailer takes the rest of its paragraph with it."""
+    body = _NOT_PROSE.sub("", message.partition("\n")[2])
+    sentences = []
+    for paragraph in re.split(r"\n\s*\n|\n(?=\s*[-*]\s)", body):
+        prose = []
+        for line in paragraph.strip("\n").splitlines():
+            if _TRAILER.match(line) or line.startswith(("    ", "\t", "#", "---", ">")):
+                break
+            prose.append(line)
+        sentences += re.split(r"(?<=[.!?])\s+", plain_title(" ".join(prose)))
+    return [
+        sentence for sentence in sentences if len(words(sentence)) >= 3 and len(sentence) <= 300
+    ]

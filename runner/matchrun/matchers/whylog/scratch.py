@@ -1,0 +1,106 @@
+"""The meetings that a run writes its cases into, and clears afterwards."""
+
+import asyncio
+import secrets
+from collections.abc import Collection, Sequence
+from typing import Protocol
+
+from matchrun.matchers.whylog.failures import RequestError, TransientError
+from matchrun.matchers.whylog.requests import (
+    EMBEDDINGS_PATH,
+    SCRATCH_PREFIX,
+    Analysis,
+    Application,
+    EmbeddingsRequest,
+)
+from matchrun.matchers.whylog.responses import ResponseError, unwrap
+from matchrun.matchers.whylog.transport import Transport
+
+
+class Ledger(Protocol):
+    """Remembers, across runs, the ids that may hold something."""
+
+    @property
+    def ids(self) -> Collection[str]: ...
+    def add(self, meeting_id: str) -> None: ...
+    def remove(self, meeting_ids: Collection[str]) -> None: ...
+
+
+class ScratchMeetings:
+    """Lends each worker a meeting of its own."""
+
+    def __init__(self, transport: Transport, ledger: Ledger) -> None:
+        self._transport, self._ledger = transport, ledger
+        self._prefix = f"{SCRATCH_PREFIX}{secrets.token_hex(6)}"
+        self._made: list[str] = []
+        self._free: list[str] = []
+        self._doubtful: set[str] = set()
+        self._cleared: set[str] = set()
+        self._writing: dict[asyncio.Task[None], str] = {}
+
+    def take(self) -> str:
+        if not self._free:
+            self._made.append(f"{self._prefix}-{len(self._made) + 1}")
+            self._ledger.add(self._made[-1])
+            return self._made[-1]
+        return self._free.pop()
+
+    def give_back(self, meeting_id: str) -> None:
+        """A meeting that a late write may still reach is never lent again."""
+        if meeting_id not in self._doubtful and meeting_id not in self._writing.values():
+            self._free.append(meeting_id)
+
+    async def write(self, meeting_id: str, application: Application) -> None:
+        started = await self._transport.turn()
+        task = asyncio.create_task(self._write(meeting_id, application, started))
+        self._writing[task] = meeting_id
+        task.add_done_callback(self._written)
+        # An interrupt leaves the write running, so that the clean-up can come after it.
+        await asyncio.shield(task)
+
+    async def clear(self, meeting_id: str) -> None:
+        await self._replace(meeting_id, [], await self._transport.turn())
+
+    async def settle(self, seconds: float) -> None:
+        """Give the writes in flight time to end. Those that do not are in doubt."""
+        if self._writing:
+            await asyncio.wait(self._writing, timeout=seconds)
+        for task, meeting_id in self._writing.items():
+            self._doubtful.add(meeting_id)
+            task.cancel()
+
+    def uncleared(self) -> list[str]:
+        """This run's meetings, then those that earlier runs left."""
+        known = dict.fromkeys([*self._made, *self._ledger.ids])
+        return [meeting_id for meeting_id in known if meeting_id not in self._cleared]
+
+    def mark_cleared(self, meeting_id: str) -> None:
+        self._cleared.add(meeting_id)
+
+    def close(self) -> None:
+        """The doubtful ids stay on record, and the next run clears them again."""
+        self._ledger.remove(self._cleared - self._doubtful)
+
+    async def _write(self, meeting_id: str, application: Application, started: float) -> None:
+        try:
+            await self._replace(meeting_id, [application], started)
+        except RequestError as error:
+            if error.may_land:
+                self._doubtful.add(meeting_id)
+            raise
+
+    def _written(self, task: asyncio.Task[None]) -> None:
+        del self._writing[task]
+        if not task.cancelled():
+            task.exception()  # After an interrupt nobody else reads it, and asyncio would log it.
+
+    async def _replace(
+        self, meeting_id: str, applications: Sequence[Application], started: float
+    ) -> None:
+        analysis = Analysis(applications=list(applications))
+        request = EmbeddingsRequest(meeting_id=meeting_id, analysis_result=analysis)
+        received = await self._transport.send(EMBEDDINGS_PATH, request, started)
+        try:
+            unwrap(received.body)
+        except ResponseError as error:
+            raise TransientError(f"{EMBEDDINGS_PATH}: {error}", may_land=True) from None

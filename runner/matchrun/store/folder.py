@@ -1,0 +1,140 @@
+"""A target's folder under `results/`: its runs, its lock and its side files."""
+
+import hashlib
+import os
+import re
+import socket
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+from matchrun.errors import InputError, NoVerdictError
+from matchrun.files import cannot_write, pretty_json, read_json, write_text
+from matchrun.store.reader import Entry, read_entry
+from matchrun.store.schema import now
+from matchrun.text import some_of
+
+_STAMP = "%Y%m%dT%H%M%S.%fZ"
+_RUN_FILE = re.compile(r"\d{8}T\d{6}\.\d{6}Z\.jsonl")
+_TARGET_NAME = re.compile(r"\w([\w.-]{0,99}[\w-])?")
+
+OnDamage = Callable[[InputError], None]
+
+
+def refuse(error: InputError) -> None:
+    raise error
+
+
+def check_target_name(name: str) -> None:
+    if not _TARGET_NAME.fullmatch(name):  # Not quoted: it may be a URL with a password.
+        raise InputError("a target's name may hold only letters, digits, ., - and _")
+
+
+def derived_name(readable: str, *identity: object) -> str:
+    """A folder name for a target that has none: something to read, and a hash that tells apart."""
+    slug = re.sub(r"[^\w.]+", "-", readable).strip("-.")[:60] or "target"
+    return f"{slug}-{hashlib.sha256(ascii(identity).encode()).hexdigest()[:8]}"
+
+
+class TargetFolder:
+    def __init__(self, results: Path, name: str) -> None:
+        check_target_name(name)
+        self.name = name
+        self.path = results / name
+        self.baseline_file = self.path / "baseline.json"
+        self.scratch_file = self.path / "scratch.json"
+        self._accepted_file = self.path / "accepted.json"
+
+    @classmethod
+    def with_runs(cls, results: Path, name: str | None) -> list["TargetFolder"]:
+        """The named target, or else every one in `results`."""
+        if name is not None and (folder := cls(results, name)).run_names():
+            return [folder]
+        names = sorted(p.name for p in results.glob("*/") if _TARGET_NAME.fullmatch(p.name))
+        folders = [folder for found in names if (folder := cls(results, found)).run_names()]
+        if not folders:
+            raise InputError(f"{results} holds no run yet; `matchrun run` makes one")
+        if name is not None:
+            others = some_of(folder.name for folder in folders)
+            raise InputError(f"{results} holds no run of {name!r}, only of {others}")
+        return folders
+
+    def run_names(self) -> list[str]:
+        """Newest first."""
+        # Plain names: a Path for each of thousands of runs would slow every command.
+        files = os.listdir(self.path) if self.path.is_dir() else []  # noqa: PTH208
+        return sorted((file[:-6] for file in files if _RUN_FILE.fullmatch(file)), reverse=True)
+
+    def run_file(self, name: str) -> Path:
+        return self.path / f"{name}.jsonl"
+
+    def entries(self, on_damage: OnDamage = refuse, before: str | None = None) -> Iterator[Entry]:
+        """Newest first, each read only when it is reached."""
+        for name in self.run_names():
+            if before is None or name < before:
+                try:
+                    yield read_entry(self.run_file(name))
+                except InputError as error:
+                    on_damage(error)
+
+    def newest_finished(self) -> Path:
+        for entry in self.entries():
+            if entry.closing:
+                return entry.path
+        raise InputError(f"{self.path} holds no finished run")
+
+    def find(self, label_or_name: str) -> Path | None:
+        """The run of that name, or else the newest finished one with that label."""
+        if label_or_name in self.run_names():
+            return self.run_file(label_or_name)
+        labelled = (e for e in self.entries() if e.closing and e.header.label == label_or_name)
+        return next((entry.path for entry in labelled), None)
+
+    def next_run_file(self) -> Path:
+        """A name that sorts after every other, even when the clock went back. Needs the lock."""
+        moment = now()
+        if names := self.run_names():
+            newest = datetime.strptime(names[0], _STAMP).replace(tzinfo=UTC)
+            moment = max(moment, newest + timedelta(microseconds=1))
+        return self.run_file(moment.strftime(_STAMP))
+
+    def accepted_runs(self) -> Sequence[str]:
+        if not self._accepted_file.exists():
+            return []
+        names = read_json(self._accepted_file)
+        if not isinstance(names, list) or not all(isinstance(name, str) for name in names):
+            raise InputError(f"{self._accepted_file}: damaged: it should be a list of run names")
+        return names
+
+    def mark_accepted(self, name: str) -> None:
+        write_text(self._accepted_file, pretty_json(sorted({*self.accepted_runs(), name})))
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """The system holds the lock for this process, so a kill leaves none behind."""
+        from filelock import FileLock, Timeout
+
+        lock, holder = FileLock(self.path / ".lock", timeout=0), self.path / ".holder"
+        try:
+            self.path.mkdir(parents=True, exist_ok=True)
+            lock.acquire()
+            since = now().strftime("%Y-%m-%d %H:%M:%S UTC")
+            holder.write_text(
+                f"pid {os.getpid()} on {socket.gethostname()}, since {since}", "utf-8"
+            )
+        except Timeout:
+            who = ""
+            with suppress(OSError):
+                who = holder.read_text("utf-8", "replace")
+            raise NoVerdictError(
+                f"another matchrun holds the target {self.name}: {who or 'it has just started'}"
+            ) from None
+        except OSError as error:
+            lock.release()
+            raise cannot_write(self.path, error) from None
+        try:
+            yield
+        finally:
+            holder.unlink(missing_ok=True)
+            lock.release()

@@ -1,1 +1,0 @@
-"""The service's request and response models."""
