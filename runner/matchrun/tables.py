@@ -1,0 +1,175 @@
+"""Reading a table as people save it: CSV in any spreadsheet's dialect, or an .xlsx workbook."""
+
+import csv
+import io
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from matchrun.errors import InputError
+from matchrun.text import shorten, some_of
+
+SEPARATORS = (",", ";", "\t")
+
+_ZIP_FILE, _OLD_OFFICE_FILE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+_SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\t]*(?=[\r\n])', re.IGNORECASE)
+
+_Record = tuple[int, list[str]]
+"""The line on which a row starts, and its cells."""
+
+
+class Row(NamedTuple):
+    line: int
+    """Where the row starts: its line in a CSV file, or its number in a sheet."""
+    cells: dict[str, str]
+    """The text in every column, by key, without the space around it."""
+
+
+class Table(NamedTuple):
+    columns: dict[str, str]
+    """Each column's key and its heading as written, from left to right."""
+    rows: list[Row]
+    separator: str | None
+    """None for a workbook. Spreadsheets that write `;` also write decimal commas."""
+
+
+def column_key(heading: str) -> str:
+    """`Case ID`, `case-id` and `caseId` all give `case_id`."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", unicodedata.normalize("NFKC", heading))
+    return "_".join(re.findall(r"[^\W_]+", spaced.lower()))
+
+
+def parse_table(
+    raw: bytes,
+    source: object,
+    required: Collection[str],
+    *,
+    key: Callable[[str], str] = column_key,
+    encoding: str | None = None,
+    sheet: str | None = None,
+) -> Table:
+    """
+    The rows below the header, which is the first row that has the `required` columns.
+
+    `key` turns a heading into its column's key. `encoding` is that of a CSV file (UTF-8 by
+    default), and `sheet` chooses among a workbook's sheets. Empty rows and repeats of the
+    header are left out. Raises `InputError`, which names `source` and the cause.
+    """
+    header = _Header(source, required, key)
+    if raw.startswith(_OLD_OFFICE_FILE):
+        raise InputError(f"{source}: an .xls or password-protected file; save it as plain .xlsx")
+    if raw.startswith(_ZIP_FILE):
+        return _from_workbook(raw, header, sheet)
+    return _from_csv(_decode(raw, source, encoding or "UTF-8"), header)
+
+
+class _Header(NamedTuple):
+    """How to tell the header from the titles above it."""
+
+    source: object
+    required: Collection[str]
+    key: Callable[[str], str]
+
+    def nearest(self, records: Iterable[_Record]) -> list[str]:
+        """The header's cells, or else those of the row that comes nearest to being one."""
+        nearest: list[str] = []
+        with suppress(csv.Error):  # Read with the wrong separator, a file may be no CSV at all.
+            for _, cells in records:
+                nearest = max(nearest, cells, key=self.likeness)
+                if not self.lacking(nearest):
+                    break
+        return nearest
+
+    def likeness(self, cells: Sequence[str]) -> tuple[int, int]:
+        return -len(self.lacking(cells)), min(sum(map(bool, cells)), len(self.required) + 1)
+
+    def lacking(self, cells: Sequence[str]) -> list[str]:
+        keys = set(map(self.key, cells))
+        return [name for name in self.required if name not in keys]
+
+    def require(self, cells: Sequence[str]) -> None:
+        if not any(cells):
+            raise InputError(f"{self.source}: the file is empty")
+        if lacking := self.lacking(cells):
+            found = some_of(repr(shorten(cell, 40)) for cell in cells if cell)
+            raise InputError(f"{self.source}: no column is named {some_of(lacking)}; found {found}")
+
+
+def _decode(raw: bytes, source: object, encoding: str) -> str:
+    try:
+        return raw.decode(encoding).removeprefix("\ufeff")
+    except LookupError:
+        raise InputError(f"--encoding {encoding}: no such text encoding") from None
+    except UnicodeError:
+        raise InputError(
+            f"{source}: not {encoding} text; name its encoding, as in --encoding cp949 "
+            "(Korean Excel's CSV) or --encoding utf-16 (Excel's Unicode text), or save it as .xlsx"
+        ) from None
+
+
+def _from_csv(text: str, header: _Header) -> Table:
+    separators: Sequence[str] = SEPARATORS
+    if named := _SEPARATOR_LINE.match(text):
+        separators, text = [named[1]], text[named.end() :]
+    nearest = {each: header.nearest(_csv_records(text, each)) for each in separators}
+    separator = max(nearest, key=lambda each: header.likeness(nearest[each]))
+    header.require(nearest[separator])
+    try:
+        records = list(_csv_records(text, separator, strict=True))
+    except csv.Error as error:
+        raise InputError(f"{header.source}: {error}") from None
+    return _table(records, header, separator)
+
+
+def _csv_records(text: str, separator: str, *, strict: bool = False) -> Iterator[_Record]:
+    lines = io.StringIO(text, newline=None)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+    line = 1
+    try:
+        for cells in reader:
+            yield line, [cell.strip() for cell in cells]
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise csv.Error(f"line {line}: not valid CSV ({error}); check its quotes") from None
+
+
+def _from_workbook(raw: bytes, header: _Header, sheet: str | None) -> Table:
+    from matchrun.workbooks import read_sheets  # openpyxl is slow to import.
+
+    sheets = {
+        name: list(enumerate(rows, start=1))
+        for name, rows in read_sheets(raw, header.source, only=sheet).items()
+    }
+    nearest = {name: header.nearest(records) for name, records in sheets.items()}
+    header.require(max(nearest.values(), key=header.likeness, default=[]))
+    fitting = [name for name, cells in nearest.items() if not header.lacking(cells)]
+    if len(fitting) > 1:
+        raise InputError(f"{header.source}: choose a sheet with --sheet: {some_of(fitting)}")
+    return _table(sheets[fitting[0]], header, None)
+
+
+def _table(records: Sequence[_Record], header: _Header, separator: str | None) -> Table:
+    start = next(n for n, (_, cells) in enumerate(records) if not header.lacking(cells))
+    header_line, headings = records[start]
+    keys = {place: key for place, heading in enumerate(headings) if (key := header.key(heading))}
+    problems = [
+        f"line {header_line}: {count} columns stand for {key}"
+        for key, count in Counter(keys.values()).items()
+        if count > 1
+    ]
+    # Cells to the left of the first heading are a margin, such as the rows' numbers.
+    margin, rows = min(keys), []
+    advice = f"name its column, or quote the cell that holds {separator!r}"
+    for line, cells in records[start + 1 :]:
+        filled = {place: cell for place, cell in enumerate(cells) if cell and place >= margin}
+        if stray := [cell for place, cell in filled.items() if place not in keys]:
+            problem = f"line {line}: {shorten(stray[0], 40)!r} is under no heading"
+            problems.append(f"{problem}; {advice if separator else 'name its column'}")
+        elif filled and cells != headings:
+            rows.append(Row(line, {key: filled.get(place, "") for place, key in keys.items()}))
+    if problems:
+        raise InputError.listing(header.source, problems)
+    return Table({key: headings[place] for place, key in keys.items()}, rows, separator)

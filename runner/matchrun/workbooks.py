@@ -1,0 +1,56 @@
+"""The cells of an .xlsx workbook, as text."""
+
+import io
+import warnings
+from decimal import Decimal
+
+from openpyxl import load_workbook
+from openpyxl.cell.cell import Cell, MergedCell
+from openpyxl.utils.escape import unescape
+from openpyxl.worksheet.worksheet import Worksheet
+
+from matchrun.errors import InputError
+from matchrun.text import some_of
+
+_EXACT_UP_TO = 10**15  # Excel keeps 15 digits of a number.
+
+
+def read_sheets(raw: bytes, source: object, only: str | None = None) -> dict[str, list[list[str]]]:
+    """
+    The rows of each visible sheet, or of the sheet named `only`, from row 1 on.
+
+    A formula gives its saved result, and cells merged across rows give their text in each row.
+    """
+    try:
+        with warnings.catch_warnings(action="ignore"):  # They are about styles that it drops.
+            sheets = load_workbook(io.BytesIO(raw), data_only=True).worksheets
+    except Exception:  # openpyxl passes on whatever the zip and XML readers raise.
+        raise InputError(f"{source}: cannot be read as .xlsx; save it as .xlsx or CSV") from None
+    if only is None:
+        return {sheet.title: _rows(sheet) for sheet in sheets if sheet.sheet_state == "visible"}
+    if named := {sheet.title: _rows(sheet) for sheet in sheets if sheet.title == only}:
+        return named
+    raise InputError(
+        f"{source}: no sheet is named {only!r}; it has {some_of(s.title for s in sheets)}"
+    )
+
+
+def _rows(sheet: Worksheet) -> list[list[str]]:
+    rows = [[_text(cell) for cell in row] for row in sheet.iter_rows()]
+    for merged in sheet.merged_cells.ranges:
+        column = merged.min_col - 1
+        for row in rows[merged.min_row : merged.max_row]:
+            row[column] = rows[merged.min_row - 1][column]
+    return rows
+
+
+def _text(cell: Cell | MergedCell) -> str:
+    value = cell.value
+    if value is None or isinstance(value, bool):
+        return "" if value is None else str(value).upper()
+    if not isinstance(value, int | float):
+        return unescape(str(value)).replace("\r\n", "\n").strip()
+    # Excel reads the hash 12345e2 as 1234500. Only its format tells that from a hash as typed.
+    if "E+" in cell.number_format or abs(value) >= _EXACT_UP_TO:
+        return f"{Decimal(str(value)):E}"
+    return str(value).removesuffix(".0")
