@@ -159,3 +159,65 @@ def test_a_pull_request_from_a_forks_main_branch_is_one_change(mine, repo):
     )
     drafted = mine()["Release locks on error"]
     assert {*drafted["expected_commit_hashes"], *drafted["accepted_commit_hashes"]} == both
+
+
+@pytest.mark.parametrize(
+    "subject",
+    [
+        "Prepare release 26.5.1 (#12)",
+        "Prepare for 25.11.0 release",
+        "Increment version to 3.13.3.dev0",
+        "chore(release): publish the shop packages",
+        "Bookshop 7.0.1",
+        "Bookshop 7.2 RC3",
+        "v1.2.0",
+        "Post release bump",
+        "[chore/#4] 1.2.0 릴리스 준비",
+    ],
+)
+def test_a_release_is_neither_a_case_nor_a_distractor(mine, repo, subject):
+    repo.commit("Cache the release notes page for version 2")
+    release = repo.commit(subject)
+    assert list(mine()) == ["Cache the release notes page for version 2"]
+    assert release not in Path("mined.json").read_text("utf-8").partition('"cases"')[2]
+
+
+@pytest.mark.parametrize(
+    "subject", ["Release the file lock", "Drop Python 3.8 support", "Upgrade to jemalloc 5.3.0"]
+)
+def test_work_that_only_sounds_like_a_release_is_kept(mine, repo, subject):
+    repo.commit(subject)
+    assert list(mine()) == [subject]
+
+
+SIBLINGS = [
+    "Add changelog entry for the session cache",
+    "Rename the billing module",
+    "Address review comments on the cache",
+    "Expire a cached session after an hour",
+]
+
+
+def test_only_a_sibling_on_the_same_topic_gives_a_reason(mine, repo):
+    repo.commit("start")
+    repo.git("checkout", "-b", "topic")
+    for subject in ["Cache the session lookups", *SIBLINGS]:
+        repo.commit(subject)
+    repo.git("checkout", "main")
+    message = "Merge pull request #1 from org/topic\n\nCache the session lookups"
+    repo.git("merge", "--no-ff", "topic", "-m", message)
+    assert mine()["Cache the session lookups"]["application_reasons"] == [SIBLINGS[-1]]
+
+
+def test_the_same_holds_for_the_siblings_that_a_squashed_message_lists(mine, repo):
+    listed = "".join(f"\n\n* {s}\n\nThis is why number {n} is due" for n, s in enumerate(SIBLINGS))
+    repo.commit(f"Cache the session lookups (#1){listed}")
+    reasons = mine()["Cache the session lookups"]["application_reasons"]
+    assert reasons == [SIBLINGS[-1], "This is why number 3 is due"]
+
+
+def test_the_ticket_zero_joins_nothing_and_a_changelog_alone_is_no_case(mine, repo):
+    repo.commit("[chore/#0] Set up the pipeline")
+    repo.commit("[chore/#0] Delete old images nightly")
+    repo.commit("Mention the new pipeline", {"CHANGES.md": "pipeline\n"})
+    assert list(mine()) == ["Delete old images nightly", "Set up the pipeline"]

@@ -17,10 +17,11 @@ _PREFIX = re.compile(
     re.VERBOSE,
 )
 _SUFFIX = re.compile(r"(?:\s*\(?(?:#|gh-|GH-)\d+\)?)+\s*$|\.$")
-_TICKET = re.compile(r"#\d+|\b(?!UTF-|SHA-|ISO-)[A-Z]{2,}-\d+\b")
+# Teams write #0 for work that has no ticket.
+_TICKET = re.compile(r"#0*[1-9]\d*|\b(?!UTF-|SHA-|ISO-)[A-Z]{2,}-\d+\b")
 _TRAILER = re.compile(
     r"""\s*(?: \w+(?:-\w+)+\s*: | [A-Z][A-Za-z]*\ ?:\s | (?i:cc)\b | \(cherry\ picked
-             | See\ merge\ request
+             | See\ merge\ request | [-*]\ \[[ xX]\]
              | (?i:fix(?:es|ed)?|close[sd]?|resolve[sd]?|refs?|see):?\s+\S*(?:\#\d|://) )""",
     re.VERBOSE,
 )
@@ -43,9 +44,18 @@ def tickets(subject: str) -> set[str]:
     return set(_TICKET.findall(subject))
 
 
-def body_sentences(message: str) -> list[str]:
-    """The prose after the subject. A trailer takes the rest of its paragraph with it."""
-    body = _NOT_PROSE.sub("", message.partition("\n")[2])
+def split_squash(message: str) -> tuple[str, list[str]]:
+    """A message's own body, and the messages of the commits that GitHub squashed into it."""
+    subject, _, body = message.partition("\n")
+    if not re.search(r"\(#\d+\)\s*$", subject):
+        return body, []
+    own, *squashed = re.split(r"(?:\A\s*|\n\s*\n)\* ", body)
+    return own, squashed
+
+
+def body_sentences(body: str) -> list[str]:
+    """The prose of a message's body. A trailer takes the rest of its paragraph with it."""
+    body = _NOT_PROSE.sub("", body)
     sentences = []
     for paragraph in re.split(r"\n\s*\n|\n(?=\s*[-*]\s)", body):
         prose = []
