@@ -102,7 +102,9 @@ def test_make_passes_a_url_on_untouched_and_unseen(clone, service):
     done = shell(f"make fixtures URL='{url}' REPOSITORY_ID=1")
     assert (done.returncode, "s3" in done.stdout + done.stderr) == (0, False)
     assert service.calls[0].headers["Authorization"] == "Basic ZGVwbG95OnMzJChjcil0O2B4YA=="
-    assert read("fixtures/match-response.json")["result"]["total_applications"] == 64
+    assert read("fixtures/match-response.json")["result"]["total_applications"] == len(
+        read("cases/golden.json")["cases"]
+    )
 
 
 def test_make_study_ends_with_advice(clone):

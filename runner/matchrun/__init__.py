@@ -1,3 +1,59 @@
-"""matchrun tells a team whether its commit matcher got better or worse."""
+"""matchrun tells a team whether its commit matcher got better or worse.
 
-__version__ = "0.1.0"
+    cases = matchrun.read_cases("cases/golden.json")
+    report = await matchrun.run(cases, matcher, target="local", fail_on_regression=True)
+    assert report.exit_code == 0, report
+
+docs/library.md is the guide. Each name is imported at its first use, so this import is instant.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+__version__ = "0.2.0"
+
+if TYPE_CHECKING:
+    from matchrun.answers import Query as Query
+    from matchrun.answers import Recommendation as Recommendation
+    from matchrun.api.accept import accept as accept
+    from matchrun.api.diff import diff as diff
+    from matchrun.api.evaluate import evaluate as evaluate
+    from matchrun.api.run import run as run
+    from matchrun.cases.case import Case as Case
+    from matchrun.cases.reader import read_cases as read_cases
+    from matchrun.errors import MatchrunError as MatchrunError
+    from matchrun.matchers.failures import TransientError as TransientError
+    from matchrun.matchers.whylog.service import WhyLog as WhyLog
+    from matchrun.reports.report import Report as Report
+    from matchrun.scoring.metrics import METRICS as METRICS
+    from matchrun.scoring.metrics import Metric as Metric
+
+_HOMES = {
+    "Case": "cases.case",
+    "read_cases": "cases.reader",
+    "Query": "answers",
+    "Recommendation": "answers",
+    "WhyLog": "matchers.whylog.service",
+    "TransientError": "matchers.failures",
+    "run": "api.run",
+    "evaluate": "api.evaluate",
+    "diff": "api.diff",
+    "accept": "api.accept",
+    "Report": "reports.report",
+    "Metric": "scoring.metrics",
+    "METRICS": "scoring.metrics",
+    "MatchrunError": "errors",
+}
+__all__ = list(_HOMES)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]
+
+
+if not TYPE_CHECKING:  # A type checker would take this to mean that any name exists.
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'matchrun' has no attribute {name!r}")
+        return getattr(import_module(f"matchrun.{_HOMES[name]}"), name)

@@ -1,26 +1,42 @@
-"""The part of a response that matchrun keeps in memory."""
+"""What a matcher is asked, and what it answers."""
 
-import math
-import sys
-from collections.abc import Iterable
-from functools import lru_cache
-from typing import NamedTuple
+from datetime import datetime
+from typing import Any
+
+from msgspec import Struct
 
 from matchrun.files import JsonObject
-from matchrun.text import printable, shorten
 
 Breakdown = tuple[tuple[str, float], ...]
 
 
-class Recommendation(NamedTuple):
+class Query(Struct, frozen=True):
+    """One decision to find commits for. It holds no label.
+
+    `title` and `reasons` are in NFC with white space collapsed. `top_k` commits will count.
+    """
+
+    title: str
+    reasons: tuple[str, ...] = ()
+    timeline: tuple[JsonObject, ...] = ()
+    repository_ids: tuple[int, ...] = ()
+    top_k: int = 5
+    application_id: int | None = None
+
+
+class Recommendation(Struct, frozen=True, gc=False):
+    """One commit of a ranked list.
+
+    `confidence` runs from 0 to 100, and None counts as confident. `subject` and `breakdown`, the
+    named parts of the score, are only shown in reports.
+    """
+
     commit_hash: str
-    """Trimmed and lower-cased; empty when the service gave none."""
     confidence: float | None = None
     subject: str = ""
     breakdown: Breakdown = ()
 
     def is_confident(self, threshold: float) -> bool:
-        """The service returns only what it believes, so no confidence counts as confident."""
         return self.confidence is None or self.confidence >= threshold
 
     @property
@@ -28,60 +44,18 @@ class Recommendation(NamedTuple):
         return self.commit_hash[:7] or "(no hash)"
 
 
-class Answer(NamedTuple):
+class Answer(Struct, frozen=True, gc=False):
     """What one asking of one case gave: a ranked list, or an error."""
 
     recommendations: tuple[Recommendation, ...] = ()
     error: str | None = None
     attempts: int = 1
     latency_ms: float | None = None
-    location: int = 0
-    """Where the recording holds the whole application."""
-
-
-def read_recommendations(commits: Iterable[JsonObject | None]) -> tuple[Recommendation, ...]:
-    """Read `recommended_commits`. An entry with parts missing keeps its rank."""
-    read = []
-    for commit in commits:
-        get = (commit or {}).get
-        named, confidence = get("commit_hash"), get("confidence")
-        message, parts = get("commit_message"), get("score_breakdown")
-        fields = (
-            _hash(named if type(named) is str else str(named or "")),
-            confidence
-            if type(confidence) is int and 0 <= confidence <= 100
-            else _number(confidence),
-            _subject(message) if type(message) is str else "",
-            _breakdown(parts) if type(parts) is dict else (),
-        )
-        read.append(tuple.__new__(Recommendation, fields))  # Skips a constructor written in Python.
-    return tuple(read)
-
-
-# The same commits and scores recur across cases, so equal values share one object.
-@lru_cache(maxsize=65_536)
-def _hash(text: str) -> str:
-    return printable(text.strip().lower())
-
-
-def _number(value: object) -> float | None:
-    if isinstance(value, bool) or not isinstance(value, int | float | str):
-        return None
-    try:
-        number = float(value)
-    except (ValueError, OverflowError):
-        return None
-    return number if math.isfinite(number) else None
-
-
-def _subject(message: str) -> str:
-    return sys.intern(printable(shorten(message.strip().partition("\n")[0].rstrip(), 200)))
-
-
-def _breakdown(parts: JsonObject) -> Breakdown:
-    return tuple([_part(name, v) for name, v in parts.items() if type(v) in (int, float)])
-
-
-@lru_cache(maxsize=4096)
-def _part(name: str, value: float) -> tuple[str, float]:
-    return printable(name), _number(value) or 0.0
+    response: Any = None
+    """The whole response, until a snapshot has stored it."""
+    application: int | None = None
+    """Which of the response's applications is the case's."""
+    offset: int = 0
+    """Where a snapshot stored the response."""
+    carried_from: datetime | None = None
+    """When an earlier run received it, if this one resumed that run."""

@@ -1,27 +1,23 @@
-"""Reading JSON within limits, and writing files so that a crash leaves them whole."""
+"""Reading files within limits, and writing files so that a crash leaves them whole."""
 
 import json
-import math
 import os
-import re
 import secrets
 import stat
-from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from matchrun.errors import InputError, NoVerdictError
+from matchrun.strict_json import JsonError, RepeatedKeyHandler, parse_json
 
 MEGABYTE = 1024 * 1024
-MAX_JSON_FILE_BYTES = 256 * MEGABYTE
-MAX_JSON_DEPTH = 100
-TOO_DEEP = f"the JSON is nested too deep (the limit is {MAX_JSON_DEPTH} levels)"
-
-_COMPACT = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False)
+MAX_FILE_BYTES = 256 * MEGABYTE
 
 JsonObject = dict[str, Any]
-RepeatedKeyHandler = Callable[[JsonObject, str], None]
 
 
 def bundled(name: str) -> Path:
@@ -32,80 +28,29 @@ def bundled(name: str) -> Path:
 
 
 def read_bytes(path: Path) -> bytes:
-    too_large = InputError(f"{path}: larger than the limit of {MAX_JSON_FILE_BYTES // MEGABYTE} MB")
+    too_large = InputError(f"{path}: larger than the limit of {MAX_FILE_BYTES // MEGABYTE} MB")
+    chunks: list[bytes] = []
     try:
-        if path.stat().st_size > MAX_JSON_FILE_BYTES:
+        size = path.stat().st_size
+        if size > MAX_FILE_BYTES:
             raise too_large
         with path.open("rb") as file:
-            raw = file.read(MAX_JSON_FILE_BYTES + 1)  # A pipe has no size to check beforehand.
+            # A pipe has no size to check beforehand, and a read reserves all that it asks for.
+            while chunk := file.read(MEGABYTE if chunks else size + MEGABYTE):
+                chunks.append(chunk)
+                if sum(map(len, chunks)) > MAX_FILE_BYTES:
+                    raise too_large
     except OSError as error:
         raise cannot_read(path, error) from None
-    if len(raw) > MAX_JSON_FILE_BYTES:
-        raise too_large
-    return raw
+    return b"".join(chunks)
 
 
 def read_json(path: Path, on_repeated_key: RepeatedKeyHandler | None = None) -> Any:
     """Parse a file in UTF-8, -16 or -32. A repeated key is refused unless a handler takes it."""
-
-    def build_object(pairs: list[tuple[str, Any]]) -> JsonObject:
-        built = dict(pairs)
-        if len(built) < len(pairs):
-            for key, count in Counter(key for key, _ in pairs).items():
-                if count > 1:
-                    if on_repeated_key is None:
-                        raise InputError(f"{path}: the key {key!r} is repeated in one object")
-                    on_repeated_key(built, key)
-        return built
-
     try:
-        return json.loads(
-            read_bytes(path),
-            object_pairs_hook=build_object,
-            parse_constant=finite_or_null,
-            parse_float=finite_or_null,
-        )
-    except UnicodeDecodeError as error:
-        problem = f"not UTF-8 text (see byte {error.start}); save it as UTF-8"
-    except json.JSONDecodeError as error:
-        problem = _syntax_problem(error)
-    except ValueError:
-        problem = "holds a number too long to read"
-    except RecursionError:
-        problem = TOO_DEEP
-    raise InputError(f"{path}: {problem}")
-
-
-def _syntax_problem(error: json.JSONDecodeError) -> str:
-    if not error.doc.strip():
-        return "the file is empty"
-    before, after = error.doc[: error.pos].rstrip()[-20:], error.doc[error.pos : error.pos + 20]
-    if re.match(r".?,\s*[]}]", before[-1:] + after):
-        cause = "JSON allows no comma after the last item"
-    elif after.startswith(("//", "/*", "#", "```")):
-        cause = "JSON allows no comment or code fence"
-    else:
-        cause = f"{error.msg}, near {before + after!r}"
-    return f"not valid JSON at line {error.lineno}, column {error.colno}: {cause}"
-
-
-def finite_or_null(number: str) -> float | None:
-    """NaN, Infinity and 1e999 are not JSON that we could write back."""
-    return float(number) if math.isfinite(float(number)) else None
-
-
-def nested_too_deep(value: Any) -> bool:
-    level = [value]
-    for _ in range(MAX_JSON_DEPTH):
-        level = [
-            child
-            for parent in level
-            if isinstance(parent, dict | list | tuple)
-            for child in (parent.values() if isinstance(parent, dict) else parent)
-        ]
-        if not level:
-            return False
-    return True
+        return parse_json(read_bytes(path), on_repeated_key)
+    except JsonError as error:
+        raise InputError(f"{path}: {error}") from None
 
 
 def encode(text: str) -> bytes:
@@ -114,8 +59,17 @@ def encode(text: str) -> bytes:
 
 
 def json_line(value: Any) -> bytes:
-    """Compact, and without the line's end."""
-    return encode(_COMPACT.encode(value))
+    """Compact, without the line's end, and strict: a number that is not finite becomes null."""
+    try:
+        return msgspec.json.encode(value)
+    except UnicodeEncodeError:
+        finite = parse_json(json.dumps(value, default=_as_builtin).encode())
+        return encode(json.dumps(finite, ensure_ascii=False, separators=(",", ":")))
+
+
+def _as_builtin(value: Any) -> Any:
+    is_struct = isinstance(value, msgspec.Struct)
+    return msgspec.structs.asdict(value) if is_struct else msgspec.to_builtins(value)
 
 
 def pretty_json(value: Any) -> str:
@@ -152,7 +106,11 @@ def is_stream(path: Path) -> bool:
     """A device, a pipe, or the log that our own output goes to: added to, never replaced."""
     if not path.is_file():
         return path.exists() and not path.is_dir()
-    return any(os.path.samestat(path.stat(), os.fstat(descriptor)) for descriptor in (1, 2))
+    for descriptor in (1, 2):
+        with suppress(OSError):  # It may be closed.
+            if os.path.samestat(path.stat(), os.fstat(descriptor)):
+                return True
+    return False
 
 
 def _replace(path: Path, chunks: Iterable[bytes]) -> None:

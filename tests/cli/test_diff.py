@@ -60,7 +60,8 @@ def test_an_outage_on_either_side_never_passes_the_gate(matchrun):
     write("cases/golden.json", [case("a"), case("b")])
     whole, gappy = write("1.json", response(a=[], b=[])), write("2.json", response(a=[]))
     assert matchrun("diff", whole, gappy, "--json").json["unanswered"] == ["b"]
-    assert matchrun("diff", whole, gappy).code == 0
+    ungated = matchrun("diff", whole, gappy)
+    assert (ungated.code, ungated.out[:10]) == (3, "NO VERDICT")
     for sides in ((whole, gappy), (gappy, whole)):
         assert matchrun("diff", *sides, "--fail-on-regression").code == 3
 

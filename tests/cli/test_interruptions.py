@@ -8,6 +8,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from matchrun.batch.resume import SPOT_CHECKS
 from matchrun.scoring.metrics import METRICS
 from tests.support.builders import case
 from tests.support.commands import finish, wait_until
@@ -65,7 +66,7 @@ def test_a_kill_then_resume_gives_the_same_summary(staging, seed):
     assert resumed.code == 0
     for key in (*METRICS, "cases"):
         assert resumed.json[key] == clean[key]
-    assert len(staging.service.asked_titles) <= 40 + CONCURRENCY
+    assert len(staging.service.asked_titles) <= 40 + CONCURRENCY + SPOT_CHECKS
     assert (staging.service.filled, staging.snapshots[0].read_bytes()) == ({}, earlier)
 
 
@@ -78,14 +79,16 @@ def test_resume_finishes_a_torn_file_and_asks_edited_cases_again(staging, matchr
     staging.service.calls.clear()
 
     assert staging.run("--resume").code == 0
-    assert (sorted(staging.service.asked_titles), staging.snapshots) == (["b", "c"], [snapshot])
+    assert staging.service.asked_titles[0] == "a"  # The spot check.
+    assert snapshot.read_bytes() == header + a + b + c[:50]  # It alone holds b's old answer.
     scored = matchrun("evaluate", "--response", "rc", "--json").json
     assert [c["case_id"] for c in scored["cases"] if c["passed"]] == ["b", "c", "a"]
 
 
 @pytest.fixture
 def errored(staging):
-    """The snapshot of a finished run in which `b` has no answer."""
+    """The snapshot of a finished run of twelve cases, in which `b` has no answer."""
+    staging.use_cases(*map(case, "abcdefghijkl"))
     staging.service.fault = lambda call, _: '"b"' in json.dumps(call.body) and error(400)
     assert staging.run().code == 3
     staging.service.fault, staging.service.calls = None, []
@@ -95,7 +98,7 @@ def errored(staging):
 def test_a_finished_runs_errors_go_into_a_new_snapshot(staging, errored):
     before = errored.read_bytes()
     assert staging.run("--resume").code == 0
-    assert (staging.service.asked_titles, len(staging.snapshots)) == (["b"], 2)
+    assert (sorted(staging.service.asked_titles), len(staging.snapshots)) == (list("abgl"), 2)
     assert errored.read_bytes() == before
     assert "lacks no answer" in staging.run("--resume").err
 
@@ -103,14 +106,14 @@ def test_a_finished_runs_errors_go_into_a_new_snapshot(staging, errored):
 @pytest.mark.parametrize("flags", [("--top-k", 3), ("--repository-id", 2), ("--header", "X: y")])
 def test_resume_starts_afresh_under_other_request_options(staging, errored, flags):
     assert "had other options" in staging.run("--resume", *flags).err
-    assert len(staging.service.asked_titles) == 3
+    assert len(staging.service.asked_titles) == 12
 
 
 def test_old_answers_do_not_vouch_for_a_new_deployment(staging, errored):
     long_ago = (datetime.now(UTC) - timedelta(minutes=61)).isoformat()
     errored.write_text(re.sub('"at":"[^"]*"', f'"at":"{long_ago}"', errored.read_text("utf-8")))
     assert "over an hour old" in staging.run("--resume").err
-    assert len(staging.service.asked_titles) == 3
+    assert len(staging.service.asked_titles) == 12
 
 
 def test_a_second_run_names_the_holder_and_a_killed_one_leaves_no_lock(staging):
@@ -145,12 +148,13 @@ def test_a_full_disk_is_no_verdict_and_spoils_nothing(staging, matchrun):
 def test_resume_names_a_damaged_run_and_starts_afresh(staging, errored):
     errored.write_text("spoilt\n")
     result = staging.run("--resume")
-    assert (result.code, len(staging.service.asked_titles)) == (0, 3)
+    assert (result.code, len(staging.service.asked_titles)) == (0, 12)
     assert f"starting afresh: {errored}: damaged" in result.err
 
 
-@pytest.mark.parametrize(("deployment", "asked"), [("v1", 1), ("v2", 3)])
+@pytest.mark.parametrize(("deployment", "asked"), [("v1", 1 + SPOT_CHECKS), ("v2", 12)])
 def test_resume_tells_deployments_apart_by_a_headers_value(staging, deployment, asked):
+    staging.use_cases(*map(case, "abcdefghijkl"))
     staging.service.fault = lambda call, _: '"b"' in json.dumps(call.body) and error(400)
     staging.run("--header", "X-Deploy: v1")
     staging.service.fault, staging.service.calls = None, []

@@ -36,7 +36,7 @@ def test_every_recorded_match_answer_is_read_or_refused_with_its_code(shared):
     for exchange in exchanges:
         body = exchange["response"]["body"]
         if exchange["response"]["status"] == 200:
-            assert len(MatchResponse(body).applications) == body["result"]["total_applications"]
+            assert len(MatchResponse(body).raw) == body["result"]["total_applications"]
         else:
             with pytest.raises(ResponseError, match=body["code"]):
                 MatchResponse(body)

@@ -65,7 +65,7 @@ def test_a_header_can_come_from_a_variable(configure, matchrun, service, monkeyp
         ("top_k = true", ["--sample"], "top_k"),
         ("", ["--sample", "--timeout", "nan"], "timeout"),
         ("", ["--sample", "--url", "http://127.0.0.1:1"], "pass one"),
-        ("", ["--sample", "--top-k", 31], "at most 30"),
+        ("url = URL\nrepository_id = 1", ["--top-k", 31], "at most 30"),
         ("", ["--sample", "--until", "HEAD"], "goes with --repo"),
         ("", ["--url", "127.0.0.1:1", "--repository-id", 1], "must start with http"),
         ("url = URL\nrepository_id = 1", ["--meeting-id", "회의 1"], "meeting_id"),

@@ -7,6 +7,7 @@ import pytest
 from tests.support.builders import case, commit, read, write
 from tests.support.commands import finish
 from tests.support.service import error
+from tests.support.staging import passing_in
 
 
 @pytest.fixture
@@ -53,19 +54,24 @@ def test_a_case_that_breaks_again_gets_a_new_date(staging, regressed):
     assert staging.gate("--json").json["failing_since"] == {"a": staging.snapshots[-1].stem}
 
 
-def test_any_run_under_the_same_options_adds_its_passes(staging):
+def test_a_new_pass_is_told_but_not_guarded_until_it_is_accepted(staging, matchrun):
     staging.start_baseline()
-    staging.use_cases(*map(case, "abcde"))
-    staging.run("--case", "d")
-    staging.run("--case", "e", "--confidence-threshold", 60)
-    assert staging.listed == ["a", "b", "c", "d"]
+    staging.use_cases(*map(case, "abcd"))
+    assert "Passing but not guarded yet, until the next accept: d." in staging.gate().out
+    staging.spoil("d")
+    assert (staging.gate().code, staging.listed) == (0, ["a", "b", "c"])
+    staging.mend("d")
+    staging.run()
+    assert "guards 4: 1 added, 0 forgiven" in matchrun("accept").out
+    staging.spoil("d")
+    assert staging.gate().code == 1
 
 
 def test_a_given_baseline_changes_only_through_accept_and_needs_no_results(staging, matchrun):
     staging.start_baseline("--baseline", "ci.json")
     staging.use_cases(*map(case, "abcd"))
     assert staging.gate("--baseline", "ci.json", "--results", "fresh").code == 0
-    assert read("ci.json")["passing"] == ["a", "b", "c"]
+    assert passing_in("ci.json") == ["a", "b", "c"]
     staging.spoil("a")
     assert staging.gate("--baseline", "ci.json", "--results", "fresher").code == 1
 
@@ -151,7 +157,7 @@ def test_quiet_prints_only_trouble(staging):
     [
         (lambda path: path.write_text(path.read_text()[:-20]), "damaged baseline"),
         (lambda path: write(path, {"matchrun_baseline": 1}), "damaged baseline"),
-        (lambda path: write(path, read(path) | {"matchrun_baseline": 2}), "newer than"),
+        (lambda path: write(path, read(path) | {"matchrun_baseline": 3}), "newer than"),
     ],
 )
 def test_a_damaged_or_newer_baseline_is_named_and_left_alone(staging, matchrun, spoil, message):
@@ -196,7 +202,8 @@ def test_a_baseline_from_a_partial_run_needs_a_yes_and_its_gaps_are_told(staging
     matchrun("accept", "--baseline", "ci.json", "--yes")
     staging.run()
     staging.spoil("b")
-    assert "the gate does not cover" in staging.gate("--baseline", "ci.json", "--quiet").out
+    assert "regressed: b" in staging.gate("--baseline", "ci.json").out
+    assert staging.gate("--baseline", "ci.json", "--quiet").out == ""
 
 
 def test_no_report_overwrites_a_baseline(staging):

@@ -1,17 +1,30 @@
-"""No sequence of runs, edits and options turns a regression green without a fix or an accept."""
+"""Whatever runs, edits and options come between, the gate's verdict is the model's.
+
+No run changes the baseline, the accepted answers always pass, and a regression stays red until it
+is fixed or accepted.
+"""
 
 import contextlib
 import tempfile
 
 from hypothesis import Phase, settings
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_state_machine_as_test
+from hypothesis.stateful import (
+    RuleBasedStateMachine,
+    initialize,
+    invariant,
+    rule,
+    run_state_machine_as_test,
+)
 
-from tests.support.builders import case, commit
+from tests.support.builders import case, commit, write
 from tests.support.service import error
 from tests.support.staging import Staging
 
 NAMES = ("a", "b", "c")
+FIRST, SECOND, LOST = 1, 2, 6
+"""The rank of a case's commit. A larger K would find a lost one."""
+
 names = st.sampled_from(NAMES)
 other_options = st.sampled_from(
     [
@@ -21,6 +34,12 @@ other_options = st.sampled_from(
         ("--fail-on-false-positive",),
     ]
 )
+
+
+def listing(name, rank):
+    """Always five commits or more, none of them new, so only the rank moves a metric."""
+    others = [commit(n) for n in range(5)]
+    return [*others[: rank - 1], commit(name), *others[rank - 1 :]]
 
 
 def test_the_gate_never_forgets(matchrun, service):
@@ -35,17 +54,20 @@ def test_the_gate_never_forgets(matchrun, service):
             )
             service.commits, service.fault = {}, None
             self.staging = Staging(matchrun, service)
-            self.staging.start_baseline()
             self.titles = {name: name for name in NAMES}
-            self.guarded, self.broken, self.deleted = set(NAMES), set(), set()
+            self.ranks, self.deleted = dict.fromkeys(NAMES, FIRST), set()
+            self.apply()
+            self.staging.run()
+            self.accept()
 
         @initialize(name=names)
         def begin_with_a_regression(self, name):
-            self.break_or_fix(name)
+            self.move(name, LOST)
 
         def teardown(self):
             with self.exits:
                 self.run_everything(gated=True, resume=False, then_accept=False)
+                self.roll_back_to_the_accepted_answers()
 
         def apply(self):
             present = [name for name in NAMES if name not in self.deleted]
@@ -53,13 +75,27 @@ def test_the_gate_never_forgets(matchrun, service):
                 case("anchor"), *(case(n, application_title=self.titles[n]) for n in present)
             )
             for name, title in self.titles.items():
-                # A broken case's commit sinks to rank 6, where a larger K would find it.
-                ahead = [commit(n) for n in range(5)] if name in self.broken else []
-                service.commits[title] = [*ahead, commit(name)]
+                service.commits[title] = listing(name, self.ranks[name])
 
-        @rule(name=names)
-        def break_or_fix(self, name):
-            self.broken ^= {name}
+        def accept(self):
+            assert matchrun("accept", "--yes").code == 0
+            self.accepted = {n: rank for n, rank in self.ranks.items() if n not in self.deleted}
+            self.baseline = (self.staging.folder / "baseline.json").read_bytes()
+
+        def due(self, asked, anchors):
+            both = [(self.accepted[n], self.ranks[n]) for n in asked if n in self.accepted]
+            if not anchors and not any(old != LOST for old, _ in both):
+                return 2
+            old, new = (anchors + sum(1 / p[i] for p in both if p[i] != LOST) for i in (0, 1))
+            return int(any(old != LOST == new for old, new in both) or new < 0.95 * old)
+
+        @invariant()
+        def only_accept_changes_the_baseline(self):
+            assert (self.staging.folder / "baseline.json").read_bytes() == self.baseline
+
+        @rule(name=names, rank=st.sampled_from([FIRST, SECOND, LOST]))
+        def move(self, name, rank):
+            self.ranks[name] = rank
             self.apply()
 
         @rule(name=names)
@@ -72,40 +108,48 @@ def test_the_gate_never_forgets(matchrun, service):
             self.titles[name] += "!"
             self.apply()
 
+        @rule()
+        def roll_back_to_the_accepted_answers(self):
+            self.ranks |= self.accepted
+            self.deleted -= self.accepted.keys()
+            self.apply()
+            assert self.staging.gate().code == 0
+
         @rule(options=other_options)
         def gate_under_other_options(self, options):
             assert self.staging.gate(*options).code == 2
+
+        @rule()
+        def try_another_case_file(self):
+            service.commits["trial"] = [commit("trial")]
+            assert self.staging.run("--cases", write("trial.json", [case("trial")])).code == 0
 
         @rule(name=names, gated=st.booleans())
         def run_one_case(self, name, gated):
             code = self.staging.run("--case", name, *["--fail-on-regression"] * gated).code
             if name not in self.deleted:
-                assert code == (gated and name in self.guarded & self.broken)
-                self.guarded |= {name} - self.broken
+                assert code == (self.due([name], anchors=0) if gated else 0)
 
         @rule(resume=st.booleans())
-        def suffer_an_outage_and_accept_it(self, resume):
+        def suffer_an_outage_and_try_to_accept_it(self, resume):
             service.fault = lambda *_: error(503)
             assert self.staging.gate("--retries", 0, *["--resume"] * resume).code == 3
             service.fault = None
-            # The outage's snapshot still says which cases the file no longer has.
-            assert matchrun("accept", "--yes").code == 0
-            self.guarded -= self.deleted
+            assert matchrun("accept", "--yes").code == 2
 
         @rule()
         def prune(self):
             assert matchrun("prune", "--keep", 0).code == 0
 
-        @rule(gated=st.booleans(), resume=st.booleans(), then_accept=st.sampled_from([0, 0, 0, 1]))
+        @rule(gated=st.booleans(), resume=st.booleans(), then_accept=st.sampled_from([0, 0, 1]))
         def run_everything(self, gated, resume, then_accept):
             code = self.staging.run(*["--fail-on-regression"] * gated, *["--resume"] * resume).code
-            due = 2 if self.guarded & self.deleted else 1 if self.guarded & self.broken else 0
+            lacks_one = any(self.accepted.get(name, LOST) != LOST for name in self.deleted)
+            due = 2 if lacks_one else self.due(set(NAMES) - self.deleted, anchors=1)
             assert code == (due if gated else 0)
             verdicts.add(code)
-            self.guarded |= set(NAMES) - self.broken - self.deleted
             if then_accept:
-                assert matchrun("accept", "--yes").code == 0
-                self.guarded -= self.broken | self.deleted
+                self.accept()
 
     # No shrinking: each step is a real run, so it would take minutes to report a failure.
     quick = settings(max_examples=25, stateful_step_count=12, phases=[Phase.generate])

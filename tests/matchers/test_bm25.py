@@ -1,10 +1,10 @@
 import aiohttp
 import pytest
 
-from matchrun.commits.history import Commit
-from matchrun.matchers.bm25 import Matcher, confidence, sample_commits
-from matchrun.matchers.server import serving
-from tests.support.builders import case, read, sha, write
+from matchrun.api.serve import built_in_backend
+from matchrun.matchers.bm25 import confidence, sample_commits
+from matchrun.matchers.whylog.server import serving
+from tests.support.builders import case, read, write
 from tests.support.shared import ROOT
 from tests.support.whylog import validate
 
@@ -23,7 +23,7 @@ def test_the_confidence_formula():
     assert [confidence(score, 100) for score in (0, 5, 11, 12, 100)] == [0, 50, 69, 71, 95]
 
 
-async def test_the_server_answers_the_recorded_requests_as_whylog_did(shared):
+async def test_the_server_answers_the_recorded_requests_as_whylog_did(shared, repo):
     exchanges = [
         e
         for e in read(shared / "whylog/exchanges.json")
@@ -34,9 +34,12 @@ async def test_the_server_answers_the_recorded_requests_as_whylog_did(shared):
         "embeddings": "ApplicationEmbeddingResponse_",
         "health": "dict_str__str__",
     }
-    commits = [Commit(sha(1), "Gemini 모델 환경변수"), *sample_commits()]
+    repo.commit("Gemini 모델 환경변수")
     recommended = 0
-    async with serving(Matcher(commits)) as url, aiohttp.ClientSession(url) as session:
+    async with (
+        serving(built_in_backend(repo.path, None, False)) as url,
+        aiohttp.ClientSession(url) as session,
+    ):
         for exchange in exchanges:
             method, path, sent = exchange["request"].values()
             async with session.request(method, path, json=sent) as answer:

@@ -6,11 +6,13 @@ from types import SimpleNamespace
 
 import pytest
 
-from matchrun.cli.settings import Settings
 from matchrun.matchers import pacing
+from matchrun.matchers.failures import TransientError
+from matchrun.matchers.limits import Limits
 from matchrun.matchers.pacing import Pacer
-from matchrun.matchers.retrying import JITTER, RetryPolicy
-from matchrun.matchers.whylog.failures import TransientError, from_status, parse_retry_after
+from matchrun.matchers.retrying import JITTER, Retrier
+from matchrun.matchers.whylog.failures import from_status, parse_retry_after
+from matchrun.redaction import Redactor
 
 
 @pytest.fixture(autouse=True)
@@ -53,13 +55,12 @@ async def test_requests_in_flight_together_count_as_one_overload():
 
 
 def test_the_default_retries_outlast_a_minute_even_with_the_shortest_jitter():
-    defaults = Settings()
-    policy = RetryPolicy(defaults.retries, defaults.backoff)
-    assert sum(map(policy.nominal_wait, range(1, policy.retries + 1))) * (1 - JITTER) > 60
+    policy = Retrier(Limits(), Redactor())
+    assert sum(map(policy.nominal_wait, range(1, policy.limits.retries + 1))) * (1 - JITTER) > 60
 
 
 def test_waits_are_jittered_and_never_shorter_than_retry_after():
-    policy, error = RetryPolicy(8, 1), TransientError("")
+    policy, error = Retrier(Limits(backoff=1), Redactor()), TransientError("")
     waits = {policy.wait(3, error) for _ in range(20)}
     assert len(waits) > 1
     assert all(3 <= wait <= 5 for wait in waits)
@@ -88,4 +89,6 @@ def test_retry_after_is_seconds_or_a_date_and_capped(header, seconds):
 )
 def test_which_answers_mean_overload(status, body, overload):
     response = SimpleNamespace(status=status, reason="", headers={})
-    assert from_status(response, body, "/").overload is overload
+    assert (
+        from_status(response, body, "/", has_answered=False, has_secrets=False).overload is overload
+    )

@@ -22,8 +22,8 @@ def test_the_verdict_comes_first_then_the_metrics_then_why(staging):
         "Recall@5 0.667 2/3 0.21 to 0.94 -0.333",
         "No-match accuracy n/a 0/0 n/a",
         f"expected {a} was rank 2 at 74, now absent do a",
-        f"expected {b} is at 73, with the threshold at 70 do b",
         f"expected {b} was rank 1 at 80, now rank 1 at 73 (keyword 30 → 23) do b",
+        f"expected {b} is at 73, with the threshold at 70 do b",
     ]
     assert [line for line in lines if line in wanted] == wanted
 

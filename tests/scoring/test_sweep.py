@@ -13,9 +13,9 @@ def test_the_sweep_cuts_the_lists_and_stays_within_the_data(staging, matchrun):
     assert [points[t, 3]["precision_at_k"] for t in (75, 76, 81)] == [1 / 3, 1 / 2, 0]
     assert [points[None, k]["recall_at_k"] for k in (1, 2)] == [0, 1]
     rows = [
-        line.split()[:3] for line in matchrun("sweep").out.splitlines() if line.startswith("from")
+        line.split()[1:4] for line in matchrun("sweep").out.splitlines() if line.startswith("from")
     ]
-    assert rows == [["from", "75", "1/2"], ["from", "76", "2/2"], ["from", "81", "1/2"]]
+    assert rows == [["75", "3", "1/2"], ["76", "3", "2/2"], ["81", "3", "1/2"]]
 
 
 def test_without_confidences_there_is_no_threshold(matchrun):

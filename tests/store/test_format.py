@@ -5,13 +5,14 @@ from pathlib import Path
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec import structs
 
-from matchrun.answers import Answer, read_recommendations
+from matchrun.answers import Answer
 from matchrun.cases.reader import parse_case
-from matchrun.files import json_line
+from matchrun.matchers.whylog.responses import MatchResponse
 from matchrun.store.folder import TargetFolder
 from matchrun.store.reader import read_entry, read_snapshot
-from matchrun.store.writer import Arrival, SnapshotWriter
+from matchrun.store.writer import SnapshotWriter
 from tests.support.builders import case, commit, write
 from tests.support.shared import ROOT
 
@@ -49,20 +50,21 @@ commits = st.builds(
 )
 def test_what_is_written_in_any_order_is_read_back(drawn, random):
     example = read_entry(FORMAT_1 / "snapshot.jsonl")
-    header = example.header.model_copy(update={"case_count": len(drawn)})
+    header = example.header.model_copy(update={"case_count": len(drawn), "matchrun_snapshot": 2})
     cases = [parse_case(case(f"c{n}", note=note)) for n, (note, _) in enumerate(drawn)]
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "run.jsonl")
         with SnapshotWriter(path, header, cases) as writer:
-            for question in random.sample(writer.unanswered(), len(cases)):
-                given = drawn[question.position][1]
+            for position in random.sample(range(len(cases)), len(cases)):
+                given = drawn[position][1]
                 if isinstance(given, str):
-                    writer.add(question, Arrival(Answer(error=given)))
+                    answer = Answer(error=given)
                 else:
-                    answer = Answer(read_recommendations(given), latency_ms=1.5)
-                    writer.add(
-                        question, Arrival(answer, json_line({"recommended_commits": given}), 0)
+                    body = {"recommended_commits": given}
+                    answer = structs.replace(
+                        MatchResponse(body).answer(0), response=body, latency_ms=1.5
                     )
+                writer.add(cases[position], 1, answer)
             writer.finish(example.closing)
         assert read_snapshot(path) == writer.snapshot()
 
@@ -80,7 +82,7 @@ def without_line(lines, index):
         (lambda lines: without_line(lines, 2), "holds 2 of 3 answers"),
         (lambda lines: [*lines[:2], *lines[1:]], "answered twice"),
         (lambda lines: [*lines[:-1], b"{}\n"], "damaged snapshot at the last line"),
-        (lambda lines: [b'{"matchrun_snapshot":2}\n', *lines[1:]], "format 2 is newer"),
+        (lambda lines: [b'{"matchrun_snapshot":3}\n', *lines[1:]], "format 3 is newer"),
     ],
 )
 def test_a_damaged_or_newer_snapshot_is_named_wherever_it_is_met(staging, matchrun, spoil, message):

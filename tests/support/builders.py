@@ -12,7 +12,17 @@ from matchrun.cases.case import Case
 
 HOSTILE = "[feat/#63] [/x] :bug: <script>alert(1)</script> | ]]> @name `x` \x1b[2J\x00 한글"
 
-Run = namedtuple("Run", "cases answers top_k repeat", defaults=[None, 1])
+
+class Run(namedtuple("Run", "cases answers top_k repeat", defaults=[None, 1])):
+    """A side of a comparison, with no file behind it."""
+
+    name, meta, bare_passes = "a run", {}, ()
+
+    def question_digest(self, case):
+        return case.question().digest()
+
+    def would_ask(self, cases):
+        return cases
 
 
 def sha(name):

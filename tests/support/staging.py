@@ -3,6 +3,10 @@ from pathlib import Path
 from tests.support.builders import case, commit, read, write
 
 
+def passing_in(baseline):
+    return [name for name, accepted in read(baseline)["cases"].items() if accepted["passed"]]
+
+
 class Staging:
     """A named target, with a case file and a service that starts out answering rightly."""
 
@@ -27,8 +31,9 @@ class Staging:
         self.service.commits[name] = [commit(name)]
 
     def arguments(self, *flags):
-        target = ("--target", "staging", "--url", self.service.url, "--repository-id", 1)
-        return ("run", *target, "--backoff", 0.001, *flags)
+        usual = {"--target": "staging", "--url": self.service.url, "--backoff": 0.001}
+        kept = (word for flag in usual if flag not in flags for word in (flag, usual[flag]))
+        return ("run", *kept, "--repository-id", 1, *flags)
 
     def run(self, *flags):
         return self.matchrun(*self.arguments(*flags))
@@ -46,7 +51,7 @@ class Staging:
 
     @property
     def listed(self):
-        return read(self.folder / "baseline.json")["passing"]
+        return passing_in(self.folder / "baseline.json")
 
     @property
     def scratch_ids(self):

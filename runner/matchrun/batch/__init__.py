@@ -1,1 +1,1 @@
-"""The workers: cases in, snapshot out."""
+"""Asking a matcher about many cases, and storing what it says."""

@@ -1,68 +1,153 @@
-"""Carrying an earlier run's answers into this one."""
+"""Carrying an earlier run's answers into this one. They must not vouch for a new deployment."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from datetime import timedelta
+from itertools import islice
 
-from matchrun.cases.case import Case
+from msgspec import structs
+
+from matchrun import log
+from matchrun.answers import Answer
+from matchrun.batch.workers import Job, OnAnswer, Workers
+from matchrun.cases.meetings import Meeting
 from matchrun.errors import InputError
-from matchrun.files import json_line
 from matchrun.store.folder import TargetFolder
-from matchrun.store.reader import Entry, read_answers
+from matchrun.store.reader import read_answers
 from matchrun.store.schema import Header
-from matchrun.store.writer import Arrival, Question
+from matchrun.store.snapshot import Entry
+from matchrun.store.writer import SnapshotWriter
 
 MAX_AGE = timedelta(hours=1)
+SPOT_CHECKS = 3
+_RUNS_SEARCHED = 20
+
+_Kept = dict[tuple[str, int], Answer]
+"""By case id and repeat."""
 
 
-class NotResumableError(Exception):
-    pass
+def resumable_run(folder: TargetFolder, header: Header) -> Entry | None:
+    """The run whose answers the run that `header` begins may use. Logs why there is none.
 
-
-def resumable_run(folder: TargetFolder, header: Header) -> Entry:
-    """The target's newest run, if the run that `header` begins may use its answers."""
+    It is the newest that holds an answer, and one of the same case file comes first.
+    """
     try:
-        newest = next(folder.entries(), None)
-        if newest is None:
-            raise NotResumableError("there is no earlier run")
-        if obstacle := _obstacle(newest, header):
-            raise NotResumableError(obstacle)
+        recent = islice(folder.entries(), _RUNS_SEARCHED)
+        newest = None
+        for run in (run for run in recent if run.complete or _holds_an_answer(run)):
+            if run.header.has_the_case_file_of(header):
+                newest = run
+                break
+            newest = newest or run
+        obstacle = _obstacle(newest, header) if newest else "no earlier run holds an answer"
     except InputError as damage:
-        raise NotResumableError(damage) from None
-    return newest
+        obstacle = str(damage)
+    if obstacle:
+        log.warning(f"starting afresh: {obstacle}")
+    return None if obstacle else newest
 
 
-def _obstacle(newest: Entry, header: Header) -> str | None:
-    """Old answers must not vouch for a new deployment."""
-    name, closing = newest.name, newest.closing
-    if closing and (closing.complete or not closing.summary.error_cases):
-        return f"the newest run, {name}, lacks no answer"
-    before, asked = _request_options(newest.header), _request_options(header)
-    if differing := [option for option in asked if asked[option] != before[option]]:
-        return f"the newest run, {name}, had other options ({', '.join(differing)})"
-    arrivals = (line.at for line, _, answer in read_answers(newest.path) if answer.error is None)
-    last = max(arrivals, default=None)
-    if last is None:
-        return f"the newest run, {name}, holds no answer"
-    if abs(header.started_at - last) >= MAX_AGE:
-        return f"the last answer of {name} is over an hour old"
+def _holds_an_answer(run: Entry) -> bool:
+    return any(answer.error is None for _, _, answer in read_answers(run))
+
+
+def _obstacle(run: Entry, header: Header) -> str | None:
+    if run.closing and (run.complete or not run.closing.summary.get("error_cases")):
+        return f"the newest run, {run.name}, lacks no answer"
+    before, asked = _request_options(run.header), _request_options(header)
+    if differing := [option for option in asked if asked[option] != before.get(option)]:
+        return f"the newest run, {run.name}, had other options ({', '.join(differing)})"
+    arrivals = [line.at for line, _, answer in read_answers(run) if answer.error is None]
+    if all(abs(header.started_at - arrival) >= MAX_AGE for arrival in arrivals):
+        return f"the last answer of {run.name} is over an hour old"
     return None
-
-
-def reusable_answers(earlier: Entry, cases: Sequence[Case]) -> Iterator[tuple[Question, Arrival]]:
-    """The answers whose case still has the same id and input, under its present labels."""
-    positions = {case.case_id: position for position, case in enumerate(cases)}
-    for line, asked, answer in read_answers(earlier.path):
-        position = positions.get(asked.case_id)
-        if position is None or answer.error is not None:
-            continue
-        case = cases[position]
-        if case.asks_the_same_as(asked) and case.application_id == asked.application_id:
-            at = line.at.isoformat(timespec="milliseconds")
-            arrival = Arrival(answer, json_line(line.response), line.application, at)
-            yield Question(position, line.repeat, case), arrival
 
 
 def _request_options(header: Header) -> dict[str, object]:
     scoring_only = {"confidence_threshold", "fail_on_false_positive"}
     options = header.options.model_dump(exclude=scoring_only)
-    return header.target.model_dump() | options | {"--tag or --case": header.selection}
+    # A run that names no meta takes that of the run it resumes, so only a stated one can differ.
+    stated = {"meta": header.meta} if header.meta else {}
+    return header.target.model_dump() | options | {"filter": header.selection} | stated
+
+
+async def carry_over(
+    earlier: Entry,
+    meetings: Sequence[Meeting],
+    workers: Workers,
+    writer: SnapshotWriter,
+    store: OnAnswer,
+) -> None:
+    """Ask a few of the earlier run's meetings again, and carry the rest if those still agree."""
+    kept, held = _answers_to_the_same_questions(earlier, meetings, writer.header)
+    repeats = range(1, writer.header.options.repeat + 1)
+    jobs = [
+        Job(meeting, repeat)
+        for repeat in repeats
+        for meeting in meetings
+        if all((case.case_id, repeat) in kept for case in meeting.wanted)
+    ]
+    checks = _spread([job for job in jobs if _has_results(job, kept)] or jobs)
+    await workers.ask(checks, store)
+    if doubt := _doubt(checks, kept, writer):
+        log.warning(f"starting afresh: {doubt} since {earlier.name}")
+        return
+
+    log.warning(f"resuming {earlier.name}")
+    due = {(case.case_id, job.repeat): (job, case) for job in jobs for case in job.meeting.wanted}
+    for line, asked, answer in read_answers(earlier):
+        job, case = due.get((asked.case_id, line.repeat), (None, asked))
+        if job and not writer.answer(case, job.repeat):
+            store(job, case, structs.replace(answer, response=line.response, carried_from=line.at))
+    now_held = (writer.answer(case, job.repeat) for job, case in due.values())
+    if earlier.closing is None and sum(bool(a and not a.error) for a in now_held) == held:
+        writer.sync()
+        earlier.path.unlink()  # This run now holds all that the unfinished one did.
+
+
+def _answers_to_the_same_questions(
+    earlier: Entry, meetings: Sequence[Meeting], header: Header
+) -> tuple[_Kept, int]:
+    """Those under an hour old, and how many answers the earlier run holds in all."""
+    wanted = {case.case_id: (case, meeting) for meeting in meetings for case in meeting.wanted}
+    kept, held = {}, 0
+    for line, asked, answer in read_answers(earlier):
+        held += answer.error is None
+        if answer.error is None and asked.case_id in wanted:
+            case, meeting = wanted[asked.case_id]
+            same = case.asks_the_same_as(asked) and case.application_id == asked.application_id
+            if (
+                same
+                and line.meeting == meeting.digest()
+                and abs(header.started_at - line.at) < MAX_AGE
+            ):
+                kept[case.case_id, line.repeat] = answer
+    return kept, held
+
+
+def _has_results(job: Job, kept: _Kept) -> bool:
+    return any(kept[case.case_id, job.repeat].recommendations for case in job.meeting.wanted)
+
+
+def _spread(jobs: Sequence[Job]) -> list[Job]:
+    """The first, the middle and the last."""
+    places = {round(step * (len(jobs) - 1) / (SPOT_CHECKS - 1)) for step in range(SPOT_CHECKS)}
+    return [jobs[place] for place in sorted(places)] if jobs else []
+
+
+def _doubt(checks: Sequence[Job], kept: _Kept, writer: SnapshotWriter) -> str | None:
+    confirmed = False
+    for job in checks:
+        for case in job.meeting.wanted:
+            again = writer.answer(case, job.repeat)
+            if again and again.error is None:
+                if _scores(again) != _scores(kept[case.case_id, job.repeat]):
+                    return f"the answer to {case.case_id} has changed"
+                confirmed = True
+    return None if confirmed else "no answer could be confirmed as unchanged"
+
+
+def _scores(answer: Answer) -> tuple[list[float | None], object]:
+    """What must stay the same. Commits of equal confidence may swap places."""
+    confidences = [r.confidence for r in answer.recommendations]
+    commits = [(r.confidence, r.commit_hash) for r in answer.recommendations]
+    return confidences, set(commits) if len(set(confidences)) > 1 else commits

@@ -1,81 +1,122 @@
-"""Asking every open question, a limited number at a time."""
+"""Asking a matcher about many meetings, a limited number at a time."""
 
 import asyncio
-from collections.abc import Iterator, Sequence
-from typing import Protocol
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Sequence
+from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import NamedTuple
 
+from msgspec import structs
+
+from matchrun import log
 from matchrun.answers import Answer
 from matchrun.cases.case import Case
+from matchrun.cases.meetings import Meeting, alone, meetings_of
 from matchrun.errors import MatchrunError
-from matchrun.matchers.whylog.client import MatchService, StopRunError
-from matchrun.matchers.whylog.requests import Application
-from matchrun.store.schema import Options
-from matchrun.store.writer import Arrival, Question, SnapshotWriter
+from matchrun.matchers.base import Matcher, Session, Setup, query_of
+from matchrun.matchers.failures import AskError, FatalError, TransientError
+from matchrun.matchers.limits import Limits
+from matchrun.matchers.retrying import Attempts, Retrier
 
-CASES_UNTIL_DOWN = 3
-
-
-class Watcher(Protocol):
-    def answered(self) -> None: ...
-    def left_filled(self, meeting_ids: Sequence[str]) -> None: ...
+MEETINGS_UNTIL_DOWN = 3
 
 
-def application_of(case: Case) -> Application:
-    title, reasons, timeline, *_ = case.question()
-    return Application(
-        application_id=case.application_id,
-        application_title=title,
-        application_reasons=list(reasons),
-        timeline=list(timeline),
+class StopRunError(Exception):
+    """No further case is worth asking. The text is safe to show."""
+
+
+class Job(NamedTuple):
+    """One asking of one meeting."""
+
+    meeting: Meeting
+    repeat: int = 1
+
+
+OnAnswer = Callable[[Job, Case, Answer], None]
+
+
+class Workers:
+    def __init__(
+        self,
+        matcher: Matcher,
+        session: Session,
+        retrier: Retrier,
+        every_case: Sequence[Case],
+        top_k: int,
+    ) -> None:
+        self._session, self._retrier, self._every_case = session, retrier, every_case
+        self._repository_ids, self._top_k = matcher.target.repository_ids, top_k
+        self._gave_up_in_a_row: set[str] = set()
+
+    def meetings_of(self, cases: Sequence[Case]) -> list[Meeting]:
+        """A group stays together wherever the matcher has meetings."""
+        if self._session.has_meetings:
+            return meetings_of(cases, self._every_case)
+        return [alone(case) for case in cases]
+
+    async def ask(self, jobs: Iterable[Job], on_answer: OnAnswer) -> None:
+        """Calls `on_answer` with an answer or an error for each wanted case of each job."""
+        waiting = iter(jobs)
+        try:
+            async with asyncio.TaskGroup() as workers:
+                for _ in range(self._retrier.limits.concurrency):
+                    workers.create_task(self._work(waiting, on_answer))
+        except* (FatalError, MatchrunError) as errors:
+            raise errors.exceptions[0] from None
+
+    async def _work(self, jobs: Iterator[Job], on_answer: OnAnswer) -> None:
+        for job in jobs:
+            sent, wanted = job.meeting
+            subject = sent[0].case_id if len(sent) == 1 else f"meeting {sent[0].meeting_group}"
+            attempts = Attempts(self._retrier, subject)
+            queries = [query_of(case, self._repository_ids, self._top_k) for case in sent]
+            try:
+                answers = await self._session.ask(queries, job.repeat, attempts)
+                self._gave_up_in_a_row.clear()
+            except FatalError:
+                raise
+            except AskError as error:
+                answers = [Answer(error=self._retrier.safe_text(error))] * len(sent)
+                # A case that never changes the exit code cannot end the run either.
+                if isinstance(error, TransientError) and any(case.is_gated for case in wanted):
+                    self._gave_up_in_a_row.add(subject)
+            by_id = {case.case_id: answer for case, answer in zip(sent, answers, strict=True)}
+            for case in wanted:
+                answer = structs.replace(by_id[case.case_id], attempts=max(attempts.count, 1))
+                on_answer(job, case, answer)
+                _log_case(case, job.repeat, answer)
+            if len(self._gave_up_in_a_row) >= MEETINGS_UNTIL_DOWN:
+                raise FatalError(f"the service is down: {answers[0].error}")
+
+
+def _log_case(case: Case, repeat: int, answer: Answer) -> None:
+    log.debug(
+        "case",
+        case_id=case.case_id,
+        repeat=repeat,
+        attempts=answer.attempts,
+        latency_ms=answer.latency_ms,
+        commits=len(answer.recommendations),
+        error=answer.error,
     )
 
 
-class Batch:
-    def __init__(self, service: MatchService, writer: SnapshotWriter, watcher: Watcher) -> None:
-        self._service, self._writer, self._watcher = service, writer, watcher
-        self._gave_up_in_a_row: set[str] = set()
-
-    async def run(self, options: Options, concurrency: int, deadline: float | None) -> str | None:
-        """Give every question an answer or an error. Returns why the run ended early, if it did."""
-        try:
-            async with asyncio.timeout(deadline):
-                await self._ask_all(options, concurrency)
-                await self._service.clean_up()
-        except StopRunError as error:
-            return self._abandon(str(error))
-        except TimeoutError:
-            return self._abandon(f"the deadline of {deadline:g} s passed")
-        finally:
-            if left := await self._service.close():
-                self._watcher.left_filled(left)
-        return None
-
-    async def _ask_all(self, options: Options, concurrency: int) -> None:
-        await self._service.choose_protocol(options.protocol, options.meeting_id)
-        questions = iter(self._writer.unanswered())
-        try:
-            async with asyncio.TaskGroup() as workers:
-                for _ in range(concurrency):
-                    workers.create_task(self._work(questions))
-        except* (StopRunError, MatchrunError) as errors:
-            raise errors.exceptions[0] from None
-
-    async def _work(self, questions: Iterator[Question]) -> None:
-        for question in questions:
-            case = question.case
-            reply = await self._service.ask(application_of(case), question.repeat, case.case_id)
-            self._writer.add(question, Arrival(reply.answer, reply.response, reply.application))
-            self._watcher.answered()
-            if reply.answer.error is None:
-                self._gave_up_in_a_row.clear()
-            # A quarantined case never changes the exit code, so it cannot end the run either.
-            elif reply.retries_used_up and not case.quarantined:
-                self._gave_up_in_a_row.add(case.case_id)
-                if len(self._gave_up_in_a_row) >= CASES_UNTIL_DOWN:
-                    raise StopRunError(f"the service is down: {reply.answer.error}")
-
-    def _abandon(self, reason: str) -> str | None:
-        unanswered = self._writer.unanswered()
-        for question in unanswered:
-            self._writer.add(question, Arrival(Answer(error=reason, attempts=0)))
-        return reason if unanswered else None
+@asynccontextmanager
+async def workers_for(
+    matcher: Matcher, every_case: Sequence[Case], top_k: int, limits: Limits, scratch_file: Path
+) -> AsyncIterator[Workers]:
+    """Workers that have until the deadline. Raises `StopRunError` if the asking ends early."""
+    retrier = Retrier(limits, matcher.redact)
+    application_ids = frozenset(case.application_id for case in every_case)
+    session = matcher.session(Setup(retrier, application_ids, scratch_file))
+    try:
+        async with asyncio.timeout(limits.deadline):
+            await session.open()
+            yield Workers(matcher, session, retrier, every_case, top_k)
+            await session.clean_up()
+    except FatalError as error:
+        raise StopRunError(retrier.safe_text(error)) from None
+    except TimeoutError:
+        raise StopRunError(f"the deadline of {limits.deadline:g} s passed") from None
+    finally:
+        await session.close()

@@ -18,11 +18,12 @@ from pydantic import (
 from pydantic.dataclasses import dataclass
 from pydantic.json_schema import SkipJsonSchema
 
-from matchrun.files import TOO_DEEP, JsonObject, nested_too_deep
+from matchrun.errors import HALF_A_PAIR, NOT_BLANK
+from matchrun.files import JsonObject
 from matchrun.hashes import HASH_PATTERN, CommitSet, same_commit
+from matchrun.strict_json import TOO_DEEP, nested_too_deep
 from matchrun.text import normalise
 
-HALF_A_PAIR = "holds half of a surrogate pair, which is not text"
 QUARANTINE = "quarantine"
 
 
@@ -114,13 +115,16 @@ _Sentence = Annotated[str, StringConstraints(strip_whitespace=True)]
 
 @dataclass(frozen=True, slots=True)
 class Case:
-    """A meeting's decision, with the commits that implement it."""
+    """A meeting's decision, with the commits that implement it.
+
+    The fields are the keys of a case file.
+    """
 
     case_id: Annotated[
         _Name, AfterValidator(canonical_id), Field(description="Unique in the file.")
     ]
     application_title: Annotated[
-        str, Field(pattern=r"\S", description="What a meeting decided to apply.")
+        str, Field(pattern=NOT_BLANK, description="What a meeting decided to apply.")
     ]
     application_reasons: Annotated[
         tuple[_Sentence, ...], _ListOrOne, Field(description="Why, as a list of sentences.")
@@ -187,6 +191,11 @@ class Case:
     @property
     def quarantined(self) -> bool:
         return QUARANTINE in self.tags
+
+    @property
+    def is_gated(self) -> bool:
+        """Whether the case can change an exit code."""
+        return not self.draft and QUARANTINE not in self.tags
 
     @property
     def labels(self) -> tuple[str, ...]:

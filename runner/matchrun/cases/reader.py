@@ -1,38 +1,36 @@
 """Reading a case file, with every problem reported at once."""
 
-import re
-from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator, Sequence
-from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from matchrun.cases.case import HALF_A_PAIR, KEYS, Case
+from matchrun.cases.case import KEYS, Case
+from matchrun.cases.clashes import clashes
+from matchrun.cases.typos import typos
 from matchrun.errors import InputError, validation_problems
-from matchrun.files import TOO_DEEP, JsonObject, nested_too_deep, read_json, require_version
-from matchrun.hashes import HASH_PATTERN
-from matchrun.text import likely_meant, normalise, some_of
+from matchrun.files import JsonObject, json_line, read_json, require_version
+from matchrun.strict_json import TOO_DEEP, nested_too_deep
+from matchrun.text import shorten, some_of
 
 FORMAT_VERSION = 1
 MAX_CASES = 200_000
+MAX_CASE_CHARACTERS = 100_000
+DEFAULT_CASE_FILES = (
+    Path("tests/fixtures/commit_matching_golden_cases.json"),
+    Path("cases/golden.json"),
+)
 
 _CASE = TypeAdapter(Case)
 _KNOWN = frozenset(KEYS)
-_FILLER_WORDS = {"application", "case", "commit", "hash", "id", "sha", "should"}
-_PLAIN_WORDS = {
-    f"String should match pattern '{HASH_PATTERN}'": "must be one hash of 7 to 64 hex digits",
-    "String should match pattern '\\S'": "must not be blank",
-    "Input should be a valid tuple": "must be a list",
-    "Input should be a valid string, unable to parse raw data as a unicode string": HALF_A_PAIR,
-    "Input should be a valid string": "must be text, in quotes",
-    "Field required": "required",
-}
 
 
-def read_cases(path: Path) -> list[Case]:
-    problems: list[str] = []
+def read_cases(path: str | Path) -> list[Case]:
+    """The cases of a case file, in its order.
+
+    Raises `InputError` with every problem of the file, each under its case and key.
+    """
+    path, problems = Path(path), []
 
     def note_repeated_key(holder: JsonObject, key: str) -> None:
         where = f"case {holder['case_id']!r}: " if "case_id" in holder else ""
@@ -44,11 +42,11 @@ def read_cases(path: Path) -> list[Case]:
         case, found = _read_entry(entry)
         if found:
             has_id = isinstance(entry, dict) and entry.get("case_id")
-            name = repr(entry["case_id"]) if has_id else f"number {number}"
+            name = shorten(repr(entry["case_id"]), 200) if has_id else f"number {number}"
             problems += [f"case {name}: {problem}" for problem in found]
         if case:
             cases.append(case)
-    problems += _clashes(cases)
+    problems += clashes(cases)
     if problems:
         raise InputError.listing(path, problems)
     return cases
@@ -73,10 +71,11 @@ def case_entries(document: Any, path: Path) -> list[Any]:
     return document
 
 
-def parse_case(entry: JsonObject) -> Case:
-    """Validate one case, and keep its unknown keys as notes."""
-    if not _KNOWN.issuperset(entry):
-        entry = entry | {"notes": {key: entry[key] for key in entry if key not in _KNOWN}}
+def parse_case(entry: JsonObject, known: frozenset[str] = _KNOWN) -> Case:
+    """Validate one case. Its keys outside `known` are kept as notes."""
+    if not known.issuperset(entry):
+        notes = {key: value for key, value in entry.items() if key not in known}
+        entry = {key: entry[key] for key in entry.keys() & known} | {"notes": notes}
     case: Case = _CASE.validator.validate_python(entry)  # Past the adapter's slow wrapper.
     return case
 
@@ -84,66 +83,25 @@ def parse_case(entry: JsonObject) -> Case:
 def _read_entry(entry: object) -> tuple[Case | None, list[str]]:
     if not isinstance(entry, dict):
         return None, ["must be an object"]
-    problems = [] if _KNOWN.issuperset(entry) else list(_typos(entry))
+    problems: list[str] = []
+    if not _KNOWN.issuperset(entry):
+        if "repository_id" in entry and "repository_ids" in entry:
+            return None, ["repository_id: give it or repository_ids, not both"]
+        entry = {("repository_ids" if k == "repository_id" else k): v for k, v in entry.items()}
+        problems += typos(entry)
     try:
         case = parse_case(entry)
     except ValidationError as error:
-        return None, problems + [_in_plain_words(line) for line in validation_problems(error)]
+        return None, problems + validation_problems(error)
     if case.notes and nested_too_deep(case.notes):
         problems.append(TOO_DEEP)
+    elif (size := _characters(case)) > MAX_CASE_CHARACTERS:
+        problems.append(f"{size:,} characters is over the limit of {MAX_CASE_CHARACTERS:,}")
     return case, problems
 
 
-def _in_plain_words(problem: str) -> str:
-    key, _, message = problem.partition(": ")
-    return f"{key}: {_PLAIN_WORDS[message]}" if message in _PLAIN_WORDS else problem
-
-
-def _typos(entry: JsonObject) -> Iterator[str]:
-    for key in entry:
-        if key not in _KNOWN:
-            misspelt, shortened = _lookalikes(key)
-            # Beside the real key, a short form such as "title" is a note.
-            if meant := misspelt or (shortened not in entry and shortened):
-                yield f"{key}: unknown key; did you mean {meant}?"
-
-
-@lru_cache(maxsize=1024)
-def _lookalikes(key: str) -> tuple[str | None, str | None]:
-    """The known key that `key` misspells, and the one it shortens, as `expected_commits` does."""
-    words = _telling_words(key)
-    shortened = next((known for known in KEYS if words and _telling_words(known) == words), None)
-    return likely_meant(key, KEYS), shortened
-
-
-def _telling_words(key: str) -> set[str]:
-    words = (word.lower() for word in re.findall(r"[A-Z]?[^\WA-Z_]+", key))
-    return {re.sub(r"(?<=h)es$|s$", "", word) for word in words} - _FILLER_WORDS
-
-
-def _clashes(cases: Sequence[Case]) -> Iterator[str]:
-    for group in _sharing(cases, lambda case: case.case_id):
-        yield f"case {group[0].case_id!r}: case_id: used by {len(group)} cases"
-    for group in _sharing(cases, lambda case: case.application_id):
-        if group[0].application_id is not None:
-            yield f"cases {_ids(group)}: application_id: {group[0].application_id} is repeated"
-    if any(case.application_id is None for case in cases):
-        for group in _sharing(cases, lambda case: normalise(case.application_title)):
-            if any(case.application_id is None for case in group):
-                yield (
-                    f"cases {_ids(group)}: application_title: repeated, "
-                    "so each of them needs its own application_id"
-                )
-
-
-def _sharing(cases: Sequence[Case], key: Callable[[Case], Hashable]) -> list[list[Case]]:
-    if len(set(map(key, cases))) == len(cases):
-        return []
-    groups = defaultdict(list)
-    for case in cases:
-        groups[key(case)].append(case)
-    return [group for group in groups.values() if len(group) > 1]
-
-
-def _ids(cases: Sequence[Case]) -> str:
-    return some_of(repr(case.case_id) for case in cases)
+def _characters(case: Case) -> int:
+    """Of all but the hashes."""
+    texts = (case.case_id, case.application_title, *case.application_reasons, *case.tags)
+    nested = json_line([case.timeline, case.notes]).decode() if case.timeline or case.notes else ""
+    return sum(map(len, texts)) + len(nested)

@@ -1,4 +1,4 @@
-"""Choosing part of a golden set with `--tag` and `--case`."""
+"""Choosing part of a golden set by tags and ids."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -40,7 +40,8 @@ class Selection:
 
 
 def _sorted(names: Iterable[str] | None, canonical: Callable[[str], str]) -> tuple[str, ...]:
-    return tuple(sorted(set(map(canonical, names or ()))))
+    listed = [names] if isinstance(names, str) else names or ()
+    return tuple(sorted(set(map(canonical, listed))))
 
 
 def _tags_of(cases: Sequence[Case]) -> set[str]:

@@ -1,1 +1,1 @@
-"""One thin file per command, the settings and the exit codes."""
+"""One thin file per command: parse, call `api`, print, exit."""

@@ -10,7 +10,6 @@ from matchrun.cases.case import Role
 from matchrun.cases.reader import FORMAT_VERSION, MAX_CASES, read_cases
 from matchrun.cases.schema import case_file_schema
 from matchrun.cli import options as o
-from matchrun.cli.exits import Exit
 from matchrun.cli.runs import locate
 from matchrun.cli.settings import load_settings
 from matchrun.cli.streams import emit, emit_lines, say
@@ -20,9 +19,9 @@ from matchrun.commits.lookup import people
 from matchrun.curation.checking import advise_on_balance, check_against
 from matchrun.curation.mining import Miner
 from matchrun.curation.review import Candidate, save_label, unlabelled
-from matchrun.errors import InputError
+from matchrun.errors import Exit, InputError
 from matchrun.files import pretty_json, refuse_existing, write_new
-from matchrun.reports.findings import place
+from matchrun.reports.explanations import place
 from matchrun.store.reader import read_snapshot
 from matchrun.text import counted
 
@@ -40,7 +39,7 @@ def check(
     repo: Annotated[Path | None, o.option("--repo", "Where the commits are.", None, "DIR")] = None,
 ) -> None:
     """Check a case file, and with --repo that each hash is one reachable commit."""
-    path = load_settings(locals()).case_file()
+    path = load_settings(cases=cases).case_file()
     golden = read_cases(path)
     problems, advice = check_against(Repository(repo), golden) if repo else ([], [])
     emit_lines(f"problem: {line}" for line in problems)
@@ -93,7 +92,7 @@ def review(
     results: o.Results = None,
 ) -> None:
     """Label the commits that a run recommended and that no label covers."""
-    settings = load_settings(locals())
+    settings = load_settings(cases=cases, target=target, results=results)
     path = settings.case_file()
     candidates = list(unlabelled(read_snapshot(locate(snapshot, settings)), read_cases(path)))
     interactive = sys.stdin.isatty() and sys.stdout.isatty()

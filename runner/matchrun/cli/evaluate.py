@@ -2,16 +2,12 @@
 
 from typing import Annotated
 
-import typer
-
-from matchrun.cases.selection import Selection
+from matchrun.api.evaluate import evaluate
 from matchrun.cli import options as o
-from matchrun.cli.outputs import Outputs
-from matchrun.cli.runs import load_recording, locate, rules_for
+from matchrun.cli.outputs import claim, deliver
+from matchrun.cli.runs import locate, scoring_keywords
 from matchrun.cli.settings import load_settings
-from matchrun.gate.assessment import Assessment
-from matchrun.gate.gates import Demands
-from matchrun.reports import json_report
+from matchrun.reports.files import ReportFiles
 
 Response = Annotated[
     str, o.option("--response", "A saved response, a snapshot or a run's label.", metavar="FILE")
@@ -40,14 +36,17 @@ def command(
     trec: o.Trec = None,
 ) -> None:
     """Score a saved response or a snapshot, offline."""
-    flags = dict(locals())
-    settings = load_settings(flags)
-    demands = Demands.parse(fail_on_failure, minimums, maximums)
-    path = locate(response, settings)
-    outputs = Outputs(json, quiet, fixture, junit, markdown, html, trec)
-    outputs.refuse_to_overwrite(path, *settings.possible_case_files())
-    recording = load_recording(path, cases, settings)
-    recording.cases = Selection.of(tags, case_ids).require(recording.cases)
-    assessment = Assessment(recording, rules_for(recording, settings, flags))
-    assessment.gate = demands.check(assessment.outcomes)
-    raise typer.Exit(outputs.deliver(assessment, json_report.scores))
+    scoring = o.scoring_flags(cases, top_k, confidence_threshold, fail_on_false_positive)
+    settings = load_settings(target=target, results=results, min=minimums, max=maximums, **scoring)
+    path, files = locate(response, settings), ReportFiles(fixture, junit, markdown, html, trec)
+    claim(files, path, settings.cases)
+    report = evaluate(
+        path,
+        tags=tags or (),
+        case_ids=case_ids or (),
+        fail_on_failure=fail_on_failure,
+        min=settings.min,
+        max=settings.max,
+        **scoring_keywords([path], settings, **scoring),
+    )
+    deliver(report, files, json=json, quiet=quiet)

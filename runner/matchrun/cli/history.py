@@ -8,10 +8,11 @@ from matchrun.cases.case import canonical_id
 from matchrun.cli import options as o
 from matchrun.cli.runs import stored_runs
 from matchrun.cli.settings import load_settings
-from matchrun.cli.streams import emit, say
+from matchrun.cli.streams import emit, emit_json
 from matchrun.errors import InputError
-from matchrun.gate.history import sightings
-from matchrun.reports import history, json_report
+from matchrun.reports import history
+from matchrun.store.folder import log_damage
+from matchrun.store.history import past_outcomes
 
 CaseId = Annotated[str | None, o.option("--case", "Follow one case through the runs.", None, "ID")]
 Last = Annotated[int, typer.Option(min=1, metavar="N", help="Rows to show. --json has them all.")]
@@ -25,23 +26,19 @@ def command(
     json: o.Json = False,
 ) -> None:
     """List a target's runs, or show when one case broke."""
-    folder = stored_runs(load_settings(locals()))
-    runs = list(folder.entries(say))[::-1]
+    folder = stored_runs(load_settings(target=target, results=results))
+    runs = list(folder.entries(log_damage))[::-1]
     if case_id is None:
         accepted = set(folder.accepted_runs())
         if json:
-            emit(
-                json_report.render(
-                    {"target": folder.name, "runs": history.runs_json(runs, accepted)}
-                )
-            )
+            emit_json({"target": folder.name, "runs": history.runs_json(runs, accepted)})
         else:
             emit(history.render_runs(folder.name, runs[-last:], accepted, len(runs)))
         return
-    seen = list(sightings(runs, canonical_id(case_id), say))
-    if not seen:
-        raise InputError(f"no finished run of {folder.name} has the case {case_id!r}")
+    past = list(past_outcomes(runs, canonical_id(case_id)))
+    if not past:
+        raise InputError(f"no finished run of {folder.name} has scored the case {case_id!r}")
     if json:
-        emit(json_report.render({"target": folder.name, "runs": history.case_json(seen)}))
+        emit_json({"target": folder.name, "runs": history.case_json(past)})
     else:
-        emit(history.render_case(seen, last))
+        emit(history.render_case(past, last))

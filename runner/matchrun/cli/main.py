@@ -6,18 +6,18 @@ import os
 import signal
 import sys
 import traceback
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
-from typing import Annotated, NoReturn
+from typing import Annotated, Any, NoReturn
 
 import typer
 
 from matchrun import __version__
-from matchrun.cli.exits import Exit
-from matchrun.cli.streams import emit, say
-from matchrun.errors import InputError, Interrupted, MatchrunError
+from matchrun.cli.command_line import CommandLine
+from matchrun.cli.streams import emit, logging_to_stderr, say
+from matchrun.errors import Exit, Interrupted, MatchrunError
+from matchrun.redaction import without_url_secrets
 
 # Each is a module here, whose `command` is a function or a `typer.Typer` of subcommands.
 COMMANDS = (
@@ -33,10 +33,14 @@ COMMANDS = (
     "study",
 )
 
+# Click's class, which older versions of typer import and newer ones hold a private copy of.
+_UsageError: Any = typer.BadParameter.__base__
+
 
 def main() -> NoReturn:
-    if sys.stdout is None:  # It was closed: only the exit code is wanted.
-        sys.stdout = Path(os.devnull).open("w")  # noqa: SIM115
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:  # It was closed: only the exit code is wanted.
+            setattr(sys, name, Path(os.devnull).open(mode))  # noqa: SIM115
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # Cron's locale is seldom UTF-8.
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
@@ -44,36 +48,39 @@ def main() -> NoReturn:
         signal.signal(number, _interrupt)
     # Cases and answers hold no cycles, so walking them is wasted. `signals` turns collection on.
     gc.disable()
-    _exit_at_once(invoke(sys.argv[1:], on_exit=_exit_at_once))
+    sys.exit(invoke(sys.argv[1:]))
 
 
-def _exit_at_once(code: int) -> NoReturn:
-    """Freeing a large set object by object is slow, and the system does it in one step."""
-    for stream in (sys.stdout, sys.stderr):
-        with suppress(OSError):
-            stream.flush()
-    os._exit(code)
+def invoke(arguments: Sequence[str]) -> int:
+    """Run one command line, and return its exit code."""
+    with logging_to_stderr():
+        line = None
+        try:
+            program = typer.main.get_command(_application(arguments))
+            line = CommandLine.read(program, arguments)
+            line.refuse_slips()
+            return int(program.main(list(arguments), "matchrun", standalone_mode=False) or 0)
+        except _UsageError as error:
+            code, why = Exit.BAD_INPUT.value, error.format_message()
+        except Interrupted as interruption:
+            number = interruption.signal_number
+            code, why = 128 + number, f"interrupted by {signal.Signals(number).name}"
+        except MatchrunError as error:
+            code, why = error.exit_code, str(error)
+        except OSError as error:
+            code, why = Exit.NO_VERDICT, str(error)
+        except (Exception, SystemExit):
+            code, why = (
+                Exit.NO_VERDICT,
+                f"crashed, so there is no verdict\n{traceback.format_exc()}",
+            )
+        if why := without_url_secrets(why.rstrip()):
+            say(why)
+        if line and line.report_files:
+            from matchrun.cli.outputs import withdraw_verdicts
 
-
-def invoke(arguments: Sequence[str], on_exit: Callable[[int], int] = int) -> int:
-    """`on_exit` sees the code of a command that ended well, before its data is freed."""
-    try:
-        _application(arguments)(args=list(arguments), prog_name="matchrun")
-    except SystemExit as ending:
-        return on_exit(int(ending.code or 0))
-    except Interrupted as interruption:
-        say(f"interrupted by {signal.Signals(interruption.signal_number).name}")
-        return 128 + interruption.signal_number
-    except MatchrunError as error:
-        say(error)
-        return Exit.BAD_INPUT if isinstance(error, InputError) else Exit.NO_VERDICT
-    except OSError as error:
-        say(error)
-        return Exit.NO_VERDICT
-    except Exception:
-        say(f"crashed, so there is no verdict\n{traceback.format_exc().rstrip()}")
-        return Exit.NO_VERDICT
-    return Exit.OK
+            withdraw_verdicts(line, why)
+        return int(code)
 
 
 def _application(arguments: Sequence[str]) -> typer.Typer:
@@ -90,8 +97,7 @@ def _application(arguments: Sequence[str]) -> typer.Typer:
         if isinstance(command, typer.Typer):
             app.add_typer(command, name=name)
         else:
-            # `run` refuses stray words itself, without quoting what may be a secret.
-            app.command(name, context_settings={"allow_extra_args": name == "run"})(command)
+            app.command(name)(command)
     return app
 
 

@@ -8,6 +8,7 @@ import typer
 TARGET = "Target"
 SCORING = "Scoring"
 GATES = "Gates"
+REQUESTS = "Requests"
 OUTPUT = "Output"
 
 
@@ -38,7 +39,7 @@ TopK = Annotated[
     int | None, option("--top-k", "How many recommendations count. Default: 5.", SCORING, "K")
 ]
 Threshold = Annotated[
-    int | None,
+    float | None,
     option("--confidence-threshold", "Confident from this score up. Default: 70.", SCORING, "N"),
 ]
 FailOnFalsePositive = Annotated[
@@ -62,9 +63,15 @@ Minimums = Annotated[
 Maximums = Annotated[
     list[str] | None, option("--max", "Exit 1 if a metric is higher.", GATES, "METRIC=VALUE")
 ]
+MaxDrop = Annotated[
+    list[str] | None,
+    option("--max-drop", "The share that a metric may lose. Default: 0.05.", GATES, "METRIC=SHARE"),
+]
 
 Json = Annotated[bool, option("--json", "Print one JSON object.", OUTPUT)]
 Quiet = Annotated[bool, option("--quiet", "Print nothing unless there is trouble.", OUTPUT)]
+Verbose = Annotated[bool, option("--verbose", "Log each run, attempt and case.", OUTPUT)]
+LogJson = Annotated[bool, option("--log-json", "Log them as JSON lines.", OUTPUT)]
 Fixture = Annotated[
     Path | None, option("--fixture", "Write the answers as one match response.", OUTPUT, "FILE")
 ]
@@ -77,5 +84,22 @@ Trec = Annotated[Path | None, option("--trec", "Write TREC qrels and a run.", OU
 
 StoredRun = Annotated[
     str | None,
-    typer.Argument(help="A path or a label. Default: the newest finished run.", show_default=False),
+    typer.Argument(
+        help="A path, label or target. Default: the newest finished run.", show_default=False
+    ),
 ]
+
+
+def scoring_flags(
+    cases: Path | None,
+    top_k: int | None,
+    confidence_threshold: float | None,
+    fail_on_false_positive: bool | None,
+) -> dict[str, object]:
+    """The flags that replace a snapshot's own cases and options, under their settings' names."""
+    return {
+        "cases": cases,
+        "top_k": top_k,
+        "confidence_threshold": confidence_threshold,
+        "fail_on_false_positive": fail_on_false_positive,
+    }

@@ -1,87 +1,51 @@
-"""Handing an assessment over: the report on stdout, the files, and the exit code."""
+"""Handing a report over: stdout, the files, and the exit code."""
 
-import re
-from collections.abc import Callable
-from dataclasses import dataclass
+from contextlib import suppress
 from pathlib import Path
+from typing import NoReturn
 
-from matchrun.cli.exits import Exit
-from matchrun.cli.streams import emit, say
-from matchrun.errors import InputError
-from matchrun.files import JsonObject, is_stream, write_text
-from matchrun.gate.assessment import Assessment, Verdict
-from matchrun.gate.history import trend
-from matchrun.reports import fixture, json_report, junit, markdown, trec
-from matchrun.store.reader import Snapshot
+import typer
 
-_EXITS = {
-    Verdict.NO_VERDICT: Exit.NO_VERDICT,
-    Verdict.GATE_NOT_APPLIED: Exit.BAD_INPUT,
-    Verdict.FAIL: Exit.FAILED,
-}
+from matchrun.cli.command_line import CommandLine
+from matchrun.cli.settings import named_files
+from matchrun.cli.streams import emit, emit_json, say
+from matchrun.errors import MatchrunError
+from matchrun.gate.verdict import Verdict
+from matchrun.reports.files import ReportFiles
+from matchrun.reports.report import Report
 
 
-@dataclass(frozen=True)
-class Outputs:
-    json: bool = False
-    quiet: bool = False
-    fixture: Path | None = None
-    junit: Path | None = None
-    markdown: Path | None = None
-    html: Path | None = None
-    trec: Path | None = None
+def claim(files: ReportFiles, *inputs: Path | None) -> None:
+    """Refuse a protected path before the work, and withdraw the verdict that a kill would leave."""
+    files.refuse_to_overwrite(*inputs, *named_files())
+    files.write_no_verdict("the command has not finished", only_over_older=True)
 
-    def refuse_to_overwrite(self, *inputs: Path | None) -> None:
-        """Checked before the work, so that a slip of the hand costs neither a file nor a run."""
-        taken = {path.resolve() for path in inputs if path}
-        for path in (self.fixture, *(path for path, _ in self._files())):
-            if path is None or is_stream(path):
-                continue
-            if path.is_dir():
-                raise InputError(f"{path}: is a folder; name a file to write")
-            if path.resolve() in taken or _is_stored_by_us(path):
-                raise InputError(f"{path}: would overwrite an input, a run, a baseline or a report")
-            taken.add(path.resolve())
 
-    def deliver(self, assessment: Assessment, as_json: Callable[[Assessment], JsonObject]) -> Exit:
-        code = _EXITS.get(assessment.verdict, Exit.OK)
-        if self.json:
-            emit(json_report.render(as_json(assessment)))
-            if assessment.stopped:
-                say(f"the run stopped: {assessment.stopped}")
-        elif code or assessment.has_regressions or not self.quiet:
-            from matchrun.reports import terminal
+def deliver(report: Report, files: ReportFiles, *, json: bool, quiet: bool = False) -> NoReturn:
+    if json:
+        from matchrun.reports import json_report
 
-            emit(terminal.render(assessment))
-        for path, render in self._files():
-            write_text(path, render(assessment))
-        if self.fixture and assessment.summary.error_cases:
-            left = "; the older file was left as it is" if self.fixture.exists() else ""
-            say(f"{self.fixture} was not written: a case has no answer{left}")
-        elif self.fixture:
-            write_text(self.fixture, fixture.render(assessment))
-        return code
+        emit_json(json_report.document(report))
+        if report.stopped:
+            say(f"the run stopped: {report.stopped}")
+    elif not quiet or report.exit_code or report.verdict is Verdict.REGRESSED:
+        from matchrun.reports import terminal
 
-    def _files(self) -> list[tuple[Path, Callable[[Assessment], str]]]:
-        wanted = [
-            (self.junit, junit.render),
-            (self.markdown, markdown.render),
-            (self.html, _render_html),
-            (self.trec and self.trec / trec.QRELS_FILE, trec.render_qrels),
-            (self.trec and self.trec / trec.RUN_FILE, trec.render_run),
+        emit(terminal.render_briefly(report) if quiet else terminal.render(report))
+    files.write(report)
+    raise typer.Exit(report.exit_code)
+
+
+def withdraw_verdicts(line: CommandLine, why: str) -> None:
+    """After a command that ended without a report. Nothing here may change its exit code."""
+    known = []
+    with suppress(MatchrunError):
+        known = named_files()
+    for name, path in line.report_files.items():
+        others = [
+            value for flag, values in line.values.items() if flag != f"--{name}" for value in values
         ]
-        return [(path, render) for path, render in wanted if path]
-
-
-def _render_html(assessment: Assessment) -> str:
-    from matchrun.reports import html
-
-    run = assessment.recording
-    return html.render(assessment, trend(run, say) if isinstance(run, Snapshot) else [])
-
-
-def _is_stored_by_us(path: Path) -> bool:
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        return bool(re.search(rb'"matchrun_(snapshot|baseline)"', file.read(64)))
+        files = ReportFiles(**{name: path})
+        with suppress(MatchrunError, OSError, ValueError):
+            files.refuse_to_overwrite(*known, *map(Path, [*others, *line.words]))
+            files.write_no_verdict(why)

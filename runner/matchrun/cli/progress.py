@@ -1,34 +1,16 @@
-"""What stderr shows while a run goes on: log lines, and on a terminal a progress bar."""
+"""A progress bar, where stderr is a terminal."""
 
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
-from typing import Any
 
-from matchrun.text import some_of
-
-
-@dataclass(frozen=True)
-class Watcher:
-    quiet: bool
-    advance: Callable[[], None] = lambda: None
-
-    def answered(self) -> None:
-        self.advance()
-
-    def retrying(self, what: str, attempt: int, wait: float, cause: str) -> None:
-        if not self.quiet:
-            _log().warning("retrying", what=what, attempt=attempt, wait=round(wait, 2), cause=cause)
-
-    def left_filled(self, meeting_ids: Sequence[str]) -> None:
-        _log().error("could not clear; the next run tries again", meetings=some_of(meeting_ids))
+from matchrun.batch.filling import OnProgress
 
 
 @contextmanager
-def watching(total: int, *, quiet: bool) -> Iterator[Watcher]:
-    if quiet or not sys.stderr.isatty():
-        yield Watcher(quiet)
+def progress_bar(*, wanted: bool) -> Iterator[OnProgress | None]:
+    if not (wanted and sys.stderr.isatty()):
+        yield None
         return
 
     from rich.console import Console
@@ -36,18 +18,5 @@ def watching(total: int, *, quiet: bool) -> Iterator[Watcher]:
 
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
     with Progress(*columns, console=Console(stderr=True), transient=True) as progress:
-        task = progress.add_task("Asking", total=total)
-        yield Watcher(quiet, lambda: progress.advance(task))
-
-
-def _log() -> Any:
-    """Made for each line: a clean run never pays for the import, and the bar may swap stderr."""
-    import structlog
-
-    renderer = structlog.dev.ConsoleRenderer(
-        colors=False, sort_keys=False, repr_native_str=True, pad_event_to=0
-    )
-    stamp = structlog.processors.TimeStamper("%Y-%m-%dT%H:%M:%SZ")
-    return structlog.wrap_logger(
-        structlog.PrintLogger(sys.stderr), [structlog.processors.add_log_level, stamp, renderer]
-    )
+        task = progress.add_task("Asking", total=None)
+        yield lambda done, due: progress.update(task, completed=done, total=due)

@@ -7,8 +7,8 @@ import typer
 from matchrun.cli import options as o
 from matchrun.cli.runs import stored_runs
 from matchrun.cli.settings import load_settings
-from matchrun.cli.streams import emit, say
-from matchrun.gate.history import prunable
+from matchrun.cli.streams import emit
+from matchrun.store.history import prunable
 from matchrun.text import counted
 
 Keep = Annotated[int, typer.Option(min=0, metavar="N", help="How many of the newest runs stay.")]
@@ -23,10 +23,10 @@ def command(
     quiet: o.Quiet = False,
 ) -> None:
     """Remove old runs, but never the newest complete one, nor an accepted or labelled one."""
-    folder = stored_runs(load_settings(locals()))
+    folder = stored_runs(load_settings(target=target, results=results))
     with folder.locked():
         total = len(folder.run_names())
-        doomed = prunable(folder, keep, lambda damage: say(f"kept: {damage}"))
+        doomed = prunable(folder, keep)
         for run in doomed:
             if dry_run:
                 emit(f"{run.name}\n")

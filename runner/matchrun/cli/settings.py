@@ -1,86 +1,61 @@
 """Settings: flags, then `MATCHRUN_*` variables, then `matchrun.toml`."""
 
+import json
 import os
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Any
 
-from pydantic import (
-    BeforeValidator,
-    Field,
-    NonNegativeInt,
-    PositiveFloat,
-    PositiveInt,
-    SecretStr,
-    ValidationError,
-    ValidationInfo,
-    field_validator,
-)
-from pydantic_settings import BaseSettings, EnvSettingsSource, NoDecode, SettingsConfigDict
+from pydantic import Field, SecretStr, field_validator
 
-from matchrun.errors import InputError, validation_problems
+from matchrun.api.settings import RunSettings
+from matchrun.cases.reader import DEFAULT_CASE_FILES
+from matchrun.errors import InputError
 from matchrun.files import read_bytes
-from matchrun.matchers.whylog.requests import MeetingId
-from matchrun.text import likely_meant, some_of
+from matchrun.gate.bounds import Bounds, read_limits
+from matchrun.matchers.whylog.address import Address
+from matchrun.matchers.whylog.requests import ServiceOptions
+from matchrun.store.protection import SETTINGS_FILE
+from matchrun.text import likely_meant
 
-SETTINGS_FILE = Path("matchrun.toml")
-DEFAULT_CASE_FILES = (
-    Path("tests/fixtures/commit_matching_golden_cases.json"),
-    Path("cases/golden.json"),
-)
+_PREFIX = "MATCHRUN_"
+_WHAT_TO_ASK = ("url", "matcher")
 
-
-def _as_ids(value: object) -> object:
-    if isinstance(value, str):
-        return value.replace(",", " ").split()
-    return [value] if type(value) is int else value
+Table = dict[str, Any]
 
 
-class Settings(BaseSettings):
+class Settings(RunSettings, ServiceOptions):
     """Each field is a key of `matchrun.toml`, a `MATCHRUN_*` variable and, mostly, a flag."""
-
-    model_config = SettingsConfigDict(
-        env_prefix="MATCHRUN_", env_ignore_empty=True, allow_inf_nan=False, frozen=True
-    )
 
     target: str | None = None
     url: SecretStr | None = None
-    repository_id: Annotated[list[NonNegativeInt], NoDecode, BeforeValidator(_as_ids)] = []
+    matcher: str | None = None
+    """A Python matcher, as `module:function`."""
     token: SecretStr | None = None
-    header_env: dict[str, str] = {}
+    header_env: dict[str, str] = Field(default_factory=dict)
     """Header names, each with the variable that holds its value."""
     ca_file: Path | None = None
-    protocol: Literal["auto", "meeting", "inline"] = "auto"
-    meeting_id: MeetingId | None = None
-
     cases: Path | None = None
     results: Path = Path("results")
     baseline: Path | None = None
 
-    top_k: PositiveInt = 5
-    confidence_threshold: NonNegativeInt = 70
-    fail_on_false_positive: bool = False
-    repeat: int = Field(default=1, ge=1, le=100)
-
-    concurrency: int = Field(default=8, ge=1, le=1000)
-    timeout: PositiveFloat = 60
-    retries: NonNegativeInt = 8
-    backoff: PositiveFloat = 0.5
-    rate: PositiveFloat | None = None
-    deadline: PositiveFloat | None = None
-
-    @field_validator("*", mode="before")
+    @field_validator("header_env", mode="before")
     @classmethod
-    def _no_boolean_for_a_number(cls, value: object, info: ValidationInfo) -> object:
-        if isinstance(value, bool) and info.field_name != "fail_on_false_positive":
-            raise ValueError("must not be true or false")
-        return value
+    def _from_json(cls, value: object) -> object:
+        return json.loads(value) if isinstance(value, str) else value
 
     @field_validator("cases", "results", "baseline", "ca_file")
     @classmethod
     def _expand_home(cls, path: Path | None) -> Path | None:
         return path and Path(os.path.expanduser(path))  # noqa: PTH111  (pathlib's raises on "~x")
+
+    @property
+    def target_name(self) -> str | None:
+        """A target is its name, or else its URL and repository ids."""
+        if self.target or not self.url:
+            return self.target
+        return Address.parse(self.url.get_secret_value()).target_name(self.repository_id)
 
     def case_file(self) -> Path:
         found = self.cases or next((path for path in DEFAULT_CASE_FILES if path.exists()), None)
@@ -88,42 +63,62 @@ class Settings(BaseSettings):
             raise InputError(f"no case file: pass --cases, or create {DEFAULT_CASE_FILES[-1]}")
         return found
 
-    def possible_case_files(self) -> list[Path | None]:
-        return [self.cases, *DEFAULT_CASE_FILES]
 
-
-def load_settings(flags: Mapping[str, Any]) -> Settings:
-    """`flags` are a command's parameters. Those named like a setting override it, if given."""
-    given = _from_environment()
-    given |= {name: flags[name] for name in Settings.model_fields if flags.get(name) is not None}
-    common, targets = _from_file()
-    name = given.get("target", common.get("target"))
-    if name not in targets and "url" not in given:
+def load_settings(**flags: object) -> Settings:
+    """Each of `flags` is named like a setting, and overrides it unless it is None."""
+    variables = _from_environment()
+    given = {name: value for name, value in flags.items() if value not in (None, [])}
+    common, targets = read_settings_file()
+    name = (common | variables | given).get("target")
+    if name is not None and name not in targets:
         # A misspelt name must not fall through to the service that the file names for all.
-        common = {key: value for key, value in common.items() if name is None or key != "url"}
-    try:
-        return Settings(**(common | targets.get(name, {}) | given))
-    except ValidationError as error:
-        raise InputError.listing("the settings", validation_problems(error)) from None
+        common = {key: value for key, value in common.items() if key not in _WHAT_TO_ASK}
+    merged: Table = dict.fromkeys(flags)  # So that a flag which names no setting is refused.
+    for layer in (common, targets.get(name, {}), variables, given):
+        merged = _overridden(merged, layer)
+    return Settings.read(merged)
 
 
-def named_targets() -> list[str]:
-    return list(_from_file()[1])
+def _overridden(lower: Table, higher: Mapping[str, Any]) -> Table:
+    """Bounds are overridden metric by metric, and a URL and a Python matcher replace each other."""
+    if any(key in higher for key in _WHAT_TO_ASK):
+        lower = {key: value for key, value in lower.items() if key not in _WHAT_TO_ASK}
+    merged = lower | dict(higher)
+    for key in Bounds.model_fields.keys() & higher.keys():
+        try:
+            merged[key] = (lower.get(key) or {}) | read_limits(higher[key], key)
+        except ValueError as error:
+            raise InputError(f"the settings: {key}: {error}") from None
+    return merged
 
 
-def _from_environment() -> dict[str, Any]:
-    for variable in os.environ:
-        key = variable.removeprefix("MATCHRUN_").lower()
-        unknown = variable.startswith("MATCHRUN_") and key not in Settings.model_fields
-        if unknown and (meant := likely_meant(key, Settings.model_fields)):
-            raise InputError(f"{variable} is no setting; did you mean MATCHRUN_{meant.upper()}?")
-    try:
-        return EnvSettingsSource(Settings)()
-    except ValueError as error:
-        raise InputError(f"a MATCHRUN_* variable cannot be read: {error}") from None
+def named_files() -> list[Path]:
+    """Every file that a variable or any target names, whichever target is in use."""
+    common, targets = read_settings_file()
+    tables = (common, *targets.values(), _from_environment())
+    named = (table.get(key) for table in tables for key in ("cases", "baseline", "ca_file"))
+    return [Path(os.path.expanduser(path)) for path in named if isinstance(path, str)]  # noqa: PTH111
 
 
-def _from_file() -> tuple[dict[str, Any], dict[Any, dict[str, Any]]]:
+def _from_environment() -> Table:
+    found = {}
+    for variable, value in os.environ.items():
+        if variable.upper().startswith(_PREFIX):
+            key = variable[len(_PREFIX) :].lower()
+            if key in Settings.model_fields:
+                found[key] = value
+            # MATCHRUN_BIN is no slip of MATCHRUN_MIN.
+            elif (meant := likely_meant(key, Settings.model_fields)) and meant not in (
+                "min",
+                "max",
+            ):
+                raise InputError(
+                    f"{variable} is no setting; did you mean {_PREFIX}{meant.upper()}?"
+                )
+    return {key: value for key, value in found.items() if value}
+
+
+def read_settings_file() -> tuple[Table, dict[Any, Table]]:
     """The keys for every target, and those of each `[targets.NAME]`."""
     if not SETTINGS_FILE.exists():
         return {}, {}
@@ -140,7 +135,7 @@ def _from_file() -> tuple[dict[str, Any], dict[Any, dict[str, Any]]]:
         raise InputError(f"{SETTINGS_FILE}: target is a name; the tables are [targets.NAME]")
     tables = {"": common} | {f"targets.{name}.": table for name, table in targets.items()}
     problems = [
-        f"{prefix}{key}: {_unknown_key(key)}"
+        f"{prefix}{key}: {Settings.about_unknown(key)}"
         for prefix, table in tables.items()
         for key in table
         if key not in Settings.model_fields
@@ -148,9 +143,3 @@ def _from_file() -> tuple[dict[str, Any], dict[Any, dict[str, Any]]]:
     if problems:
         raise InputError.listing(SETTINGS_FILE, problems)
     return common, targets
-
-
-def _unknown_key(key: str) -> str:
-    if meant := likely_meant(key, Settings.model_fields):
-        return f"unknown key; did you mean {meant}?"
-    return f"unknown key; the keys are {some_of(Settings.model_fields, 50)}"

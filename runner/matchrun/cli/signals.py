@@ -3,7 +3,8 @@
 import asyncio
 import gc
 import signal
-from collections.abc import Coroutine
+from collections.abc import Coroutine, Iterator
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from matchrun.errors import Interrupted
@@ -13,11 +14,8 @@ T = TypeVar("T")
 
 def run_until_signal(work: Coroutine[Any, Any, T]) -> T:
     """A signal cancels the work, which may then clean up. A second one cuts that short."""
-    # Failed requests do leave cycles. At the default threshold, every answer is walked many times.
-    gc.set_threshold(200_000, 20, 100)
-    gc.enable()
     received: list[int] = []
-    with asyncio.Runner() as runner:
+    with _collecting_garbage(), asyncio.Runner() as runner:
         loop = runner.get_loop()
         task = loop.create_task(work)
 
@@ -33,3 +31,17 @@ def run_until_signal(work: Coroutine[Any, Any, T]) -> T:
                 signal.signal(number, handler)
             if received:
                 raise Interrupted(received[0])
+
+
+@contextmanager
+def _collecting_garbage() -> Iterator[None]:
+    """Requests and users' matchers do leave cycles, but the usual threshold walks too often."""
+    was_enabled, thresholds = gc.isenabled(), gc.get_threshold()
+    gc.set_threshold(50_000, 20, 100)
+    gc.enable()
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)
+        if not was_enabled:
+            gc.disable()

@@ -1,10 +1,13 @@
-"""Results go to stdout, and everything else to stderr."""
+"""Results go to stdout, and the log to stderr."""
 
+import logging
 import os
 import sys
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, MutableMapping
+from contextlib import contextmanager
+from typing import Any, TextIO
 
+from matchrun import log
 from matchrun.text import printable
 
 
@@ -13,16 +16,84 @@ def emit(text: str) -> None:
     try:
         sys.stdout.write(text)
         sys.stdout.flush()
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except OSError as error:
+        _discard(sys.stdout)
+        if not isinstance(error, BrokenPipeError):
+            raise
 
 
 def emit_lines(lines: Iterable[str]) -> None:
     emit("".join(f"{printable(line)}\n" for line in lines))
 
 
+def emit_json(document: Any) -> None:
+    from matchrun.reports.json_text import chunks
+
+    for chunk in chunks(document):
+        emit(chunk)
+    emit("\n")
+
+
 def say(message: object) -> None:
-    """Tell the person at the terminal, or the reader of cron's mail."""
-    lines = [printable(line) for line in str(message).split("\n")]
-    with suppress(OSError):
-        print("matchrun: " + "\n".join(lines), file=sys.stderr, flush=True)
+    """Tell the person at the terminal, or the reader of cron's mail, even under --quiet."""
+    log.error(str(message))
+
+
+def _discard(stream: TextIO) -> None:
+    """Or Python would try the write again at exit, and change the exit code."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
+class _Stderr(logging.Handler):
+    """It looks `sys.stderr` up for each line, since the progress bar swaps it."""
+
+    verbose = as_json = False
+
+    def emit(self, record: logging.LogRecord) -> None:
+        from structlog import processors, stdlib
+
+        self.formatter = self.formatter or stdlib.ProcessorFormatter(
+            processors=[
+                stdlib.ExtraAdder(),
+                stdlib.ProcessorFormatter.remove_processors_meta,
+                processors.add_log_level,
+                processors.TimeStamper("iso"),
+                processors.JSONRenderer() if self.as_json else self._for_people,
+            ]
+        )
+        try:
+            print(self.format(record), file=sys.stderr, flush=True)
+        except OSError:
+            _discard(sys.stderr)
+
+    def _for_people(self, _logger: object, _method: str, event: MutableMapping[str, Any]) -> str:
+        stamp, level = event.pop("timestamp"), event.pop("level")
+        lines = [printable(line) for line in event.pop("event").split("\n")]
+        fields = (
+            printable(f" {key}={value!r}") for key, value in event.items() if value is not None
+        )
+        start = f"{stamp} {level:<7} " if self.verbose else "matchrun: "
+        return start + "\n".join(lines) + "".join(fields)
+
+
+@contextmanager
+def logging_to_stderr() -> Iterator[None]:
+    handler, level, propagate = _Stderr(), log.LOGGER.level, log.LOGGER.propagate
+    log.LOGGER.addHandler(handler)
+    log.LOGGER.setLevel(logging.WARNING)
+    log.LOGGER.propagate = False  # A Python matcher may have set up the root logger.
+    try:
+        yield
+    finally:
+        log.LOGGER.removeHandler(handler)
+        log.LOGGER.setLevel(level)
+        log.LOGGER.propagate = propagate
+
+
+def choose_log(*, verbose: bool = False, as_json: bool = False, quiet: bool = False) -> None:
+    """Either of `verbose` and `as_json` shows every event. `quiet` leaves only errors."""
+    usual = logging.ERROR if quiet else logging.WARNING
+    log.LOGGER.setLevel(logging.DEBUG if verbose or as_json else usual)
+    for handler in log.LOGGER.handlers:
+        if isinstance(handler, _Stderr):
+            handler.verbose, handler.as_json, handler.formatter = verbose, as_json, None

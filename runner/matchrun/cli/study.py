@@ -9,12 +9,11 @@ from typing import Annotated
 import typer
 
 from matchrun.cli import options as o
-from matchrun.cli.exits import Exit
 from matchrun.cli.runs import locate
 from matchrun.cli.settings import load_settings
 from matchrun.cli.streams import emit, emit_lines, say
 from matchrun.commits.lookup import describe_tracking
-from matchrun.errors import InputError
+from matchrun.errors import Exit, InputError
 from matchrun.files import read_bytes, refuse_existing, write_new
 from matchrun.store.reader import read_snapshot
 from matchrun.study.experiment import run_experiment
@@ -48,7 +47,7 @@ def observe(
     results: o.Results = None,
 ) -> None:
     """Rank each question with and without the helper, from source trees or from two runs."""
-    settings = load_settings(locals())
+    settings = load_settings(target=target, results=results)
     refuse_existing(out)
     if sources and not (helper_off or helper_on):
         rows = _observe_trees(sources)

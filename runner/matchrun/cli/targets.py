@@ -1,84 +1,87 @@
-"""Turning flags and settings into the one service that a run asks."""
+"""Turning flags and settings into the one matcher that a run asks."""
 
 import os
-from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager
-from dataclasses import dataclass
+import pkgutil
+import sys
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from matchrun.cli.builtin import BuiltIn
-from matchrun.cli.runs import target_name
-from matchrun.cli.settings import SETTINGS_FILE, Settings, named_targets
+from matchrun.cli.settings import Settings, read_settings_file
 from matchrun.errors import InputError
-from matchrun.matchers.whylog.address import Address
-from matchrun.matchers.whylog.connection import Connection
+from matchrun.matchers.base import Matcher
+from matchrun.matchers.function import FunctionMatcher
+from matchrun.matchers.target import Target, derived_name
 from matchrun.store.folder import check_target_name
-from matchrun.store.schema import Target
-from matchrun.text import Redactor, some_of
+from matchrun.store.protection import SETTINGS_FILE
+from matchrun.text import some_of
 
 
-@dataclass(frozen=True)
-class Remote:
-    target: Target
-    case_file: Path
-    connection: Connection
-
-    @property
-    def headers_digest(self) -> str | None:
-        return self.connection.routing_digest()
-
-    @property
-    def redact(self) -> Redactor:
-        return self.connection.redact
-
-    @asynccontextmanager
-    async def connected(self) -> AsyncIterator[Connection]:
-        yield self.connection
+def check_flags(choices: Mapping[str, object], until: str | None, helper: bool) -> None:
+    """`choices` maps the flags that each name a matcher to their values."""
+    if len(given := [flag for flag, value in choices.items() if value]) > 1:
+        raise InputError(f"{' and '.join(given)} name different matchers; pass one")
+    if until and given != ["--repo"]:
+        raise InputError("--until goes with --repo")
+    if helper and given not in (["--repo"], ["--sample"]):
+        raise InputError("--helper goes with --repo or --sample")
 
 
-@dataclass(frozen=True)
-class Local:
-    target: Target
-    case_file: Path
-    built_in: BuiltIn
-    headers_digest = None
-    redact = Redactor()
+def built_in_matcher(repo: Path | None, until: str | None, helper: bool) -> Matcher:
+    from matchrun.matchers.bm25 import built_in
 
-    @asynccontextmanager
-    async def connected(self) -> AsyncIterator[Connection]:
-        from matchrun.matchers.server import serving
-
-        async with serving(self.built_in.matcher) as url:
-            yield Connection(Address.parse(url))
+    return FunctionMatcher(*built_in(repo, until, helper))
 
 
-def local(built_in: BuiltIn, case_file: Path) -> Local:
-    target = Target(name=built_in.name, repository_ids=(1,), matcher=built_in.description)
-    return Local(target, case_file, built_in)
-
-
-def remote(settings: Settings, header_flags: Sequence[str]) -> Remote:
-    name = target_name(settings)
-    if name is None:
-        raise InputError(
-            "no target: pass --url with --repository-id, --target NAME, --repo DIR or --sample"
-        )
-    check_target_name(name)  # Before a message can quote it.
+def configured_matcher(settings: Settings, header_flags: Sequence[str]) -> Matcher:
+    if settings.target is not None:
+        check_target_name(settings.target)  # Before a message can quote it.
+    if settings.matcher and settings.url:
+        raise InputError("url and matcher name different matchers; give one")
+    if settings.matcher:
+        return _python_matcher(settings.matcher, settings.repository_id)
     if settings.url is None:
-        known = some_of(named_targets()) or "none"
-        raise InputError(
-            f"the target {name!r} has no url (the targets in {SETTINGS_FILE}: {known})"
-        )
-    if not settings.repository_id:
-        raise InputError("no repository id: pass --repository-id, or REPOSITORY_ID= to make")
-    address = Address.parse(settings.url.get_secret_value())
-    headers = _headers(settings, header_flags)
-    token = settings.token.get_secret_value() if settings.token else None
-    return Remote(
-        Target(name=name, url=address.base, repository_ids=sorted(set(settings.repository_id))),
-        settings.case_file(),
-        Connection(address, token, headers, settings.ca_file),
+        raise InputError(_why_there_is_none(settings.target))
+
+    from matchrun.matchers.whylog.service import WhyLog
+
+    return WhyLog(
+        settings.url.get_secret_value(),
+        settings.repository_id,
+        token=settings.token.get_secret_value() if settings.token else None,
+        headers=_headers(settings, header_flags),
+        ca_file=settings.ca_file,
+        protocol=settings.protocol,
+        meeting_id=settings.meeting_id,
     )
+
+
+def _why_there_is_none(target: str | None) -> str:
+    missing = f"{SETTINGS_FILE} is missing from {Path.cwd()}"
+    if target is None:
+        ways = "--url with --repository-id, --target NAME, --matcher, --repo DIR or --sample"
+        return f"no target: pass {ways}" + ("" if SETTINGS_FILE.exists() else f" ({missing})")
+    if not SETTINGS_FILE.exists():
+        return f"the target {target!r} has no url, since {missing}; `matchrun init` writes one"
+    known = some_of(read_settings_file()[1]) or "none"
+    return f"the target {target!r} has no url (the targets in {SETTINGS_FILE}: {known})"
+
+
+def _python_matcher(name: str, repository_ids: tuple[int, ...]) -> Matcher:
+    """The module is looked for in the working folder first, as under `python -m`."""
+    if ":" not in name:
+        raise InputError("write the matcher as module:function")
+    if str(Path.cwd()) not in sys.path:
+        sys.path.insert(0, str(Path.cwd()))
+    try:
+        found = pkgutil.resolve_name(name)
+    except (Exception, SystemExit) as error:
+        raise InputError(f"the matcher {name} cannot be loaded: {error!r}") from None
+    if isinstance(found, Matcher):
+        return found
+    if not callable(found):
+        raise InputError(f"the matcher {name} is not a function")
+    target = Target(name=derived_name(name, name), function=name, repository_ids=repository_ids)
+    return FunctionMatcher(found, target)
 
 
 def _headers(settings: Settings, flags: Sequence[str]) -> dict[str, str]:

@@ -11,7 +11,7 @@ from matchrun.cases.reader import case_entries, read_cases
 from matchrun.errors import InputError
 from matchrun.files import pretty_json, read_json, write_text
 from matchrun.hashes import HASH_PATTERN
-from matchrun.store.reader import Snapshot
+from matchrun.store.snapshot import Snapshot
 
 
 class Candidate(NamedTuple):

@@ -1,1 +1,1 @@
-"""The baseline, the gates and a target's history."""
+"""The baseline, the gates and the verdict. It is all data: `reports` puts it into words."""

@@ -1,69 +1,137 @@
-"""What `accept` would do to a baseline."""
+"""What accepting a run would do to a baseline."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from matchrun.errors import InputError
-from matchrun.gate.baseline import Baseline
-from matchrun.scoring.outcomes import Outcome
-from matchrun.store.schema import Header
+from matchrun.gate.baseline import Accepted, Baseline, OptionChange, Reason
+from matchrun.scoring.changes import Change, Kind
+from matchrun.scoring.diff import Diff, diff_of
+from matchrun.scoring.outcomes import Outcome, judge_all, on_another_scale
+from matchrun.store.snapshot import Snapshot
 from matchrun.text import some_of
 
 
 @dataclass(frozen=True)
 class Acceptance:
+    """A new baseline, and what it gives up."""
+
+    run: Snapshot
+    path: Path
+    """Of the baseline."""
     baseline: Baseline
-    forgiven: dict[str, Outcome | None]
-    """The listed cases that leave the baseline; None for one that the run no longer has."""
-    added: int
-    option_changes: list[str]
+    diff: Diff
+    """From the old baseline to the run."""
+    forgiven: Mapping[str, Outcome | None]
+    """The cases that passed and no longer do; None for one that the run no longer has."""
+    slipped: Sequence[Change]
+    newly_guarded: int
+    unanswered: Sequence[str]
+    option_changes: Sequence[OptionChange]
     starts_partial: bool
-    """Whether a new baseline comes from a run that did not judge every case."""
+    """Whether a first baseline comes from a run that did not judge every case."""
+    is_whole: bool
+    """Whether every case is taken, and not only the named ones."""
+
+    @property
+    def needs_confirmation(self) -> bool:
+        drift = self.diff.drift
+        blurred = self.is_whole and bool(drift.drops or drift.has_too_many_newcomers)
+        return bool(self.forgiven or self.slipped or self.starts_partial or blurred)
 
 
 def plan_acceptance(
-    current: Baseline | None, header: Header, outcomes: Sequence[Outcome], only: Sequence[str] = ()
+    current: Baseline | None, path: Path, run: Snapshot, only: Collection[str], reason: str | None
 ) -> Acceptance:
-    """A case with no answer, or outside the run's filter, has no verdict and stays as it is."""
-    options = header.options.for_passing()
-    is_new = current is None
-    if current is None:
-        _require_a_sound_start(outcomes, only)
-        current = Baseline.of(options, [])
-    changes = current.option_changes(options)
-    unanswered = any(o.error is not None and not o.case.quarantined for o in outcomes)
-    partial = unanswered or bool(header.selection)
-    if changes and (only or partial):
+    """A case with no answer, or outside the run's filter or outside `only`, stays as it is."""
+    options = run.header.gate_options
+    outcomes = judge_all(run.cases, run.answers, options)
+    _require_a_sound_run(outcomes, run)
+    if current is None and only:
+        raise InputError("there is no baseline yet, so no case to change; accept the whole run")
+    old = current or Baseline(options=options, cases={})
+    unanswered = [o.case for o in outcomes if o.error is not None]
+    partial = bool(run.filters) or any(case.is_gated for case in unanswered)
+    option_changes = old.option_changes(options)
+    if option_changes and (only or partial):
+        differing = some_of(change.name for change in option_changes)
         raise InputError(
-            f"this run has other options than the baseline ({', '.join(changes)}); "
+            f"this run has other options than the baseline ({differing}); "
             "only a complete run, accepted whole, can change them"
         )
 
-    by_id = {outcome.case.case_id: outcome for outcome in outcomes}
-    forgiven = {
-        case_id: by_id.get(case_id)
-        for case_id in current.passing
-        if (by_id[case_id].failed if case_id in by_id else not header.selection)
-    }
-    if unforgivable := [case_id for case_id in only if case_id not in forgiven]:
-        raise InputError(
-            f"nothing to forgive for {some_of(unforgivable)}: "
-            "--case takes a case of the baseline that fails in this run, or that was deleted"
-        )
-    if only:
-        forgiven = {case_id: forgiven[case_id] for case_id in only}
-    kept = Baseline.of(options, (case_id for case_id in current.passing if case_id not in forgiven))
-    accepted = kept.with_passes(outcomes)
+    diff = diff_of(old.side, run, options)
+    takeable = _takeable(old, diff, outcomes, is_filtered=bool(run.filters))
+    taken = _named(only, takeable, old) if only else takeable
+    cases, forgiven, newly_guarded = dict(old.cases), {}, 0
+    regressed = {change.case.case_id for change in diff.of_kind(Kind.REGRESSED)}
+    for former_id, _ in taken.values():
+        cases.pop(former_id or "", None)
+    for case_id, (former_id, outcome) in taken.items():
+        before = old.cases.get(former_id or "")
+        passed, passes = bool(before and before.passed), bool(outcome and outcome.passed)
+        if (passed and not passes) or case_id in regressed:
+            forgiven[case_id] = outcome
+        if outcome:
+            cases[case_id] = Accepted.of(outcome)
+            was_guarded = passed and not (before and before.quarantined)
+            newly_guarded += passes and outcome.case.is_gated and not was_guarded
+
+    reasons = (*old.reasons, Reason(run=run.path.stem, reason=reason)) if reason else old.reasons
+    meta = old.meta if only else run.header.meta
     return Acceptance(
-        accepted, forgiven, len(accepted.passing) - len(kept.passing), changes, is_new and partial
+        run=run,
+        path=path,
+        baseline=Baseline(options=options, meta=meta, reasons=reasons, cases=cases),
+        diff=diff,
+        forgiven=forgiven,
+        slipped=[change for change in diff.slipped if change.case.case_id in taken],
+        newly_guarded=newly_guarded,
+        unanswered=[case.case_id for case in unanswered],
+        option_changes=option_changes,
+        starts_partial=current is None and partial,
+        is_whole=not only,
     )
 
 
-def _require_a_sound_start(outcomes: Sequence[Outcome], only: Sequence[str]) -> None:
-    if only:
-        raise InputError("there is no baseline yet, so no case to forgive; accept without --case")
-    if not any(o.passed and o.case.should_match and not o.case.quarantined for o in outcomes):
+_Taken = dict[str, tuple[str | None, Outcome | None]]
+"""By case id: the id under which the baseline has it, and its outcome unless it was deleted."""
+
+
+def _takeable(
+    old: Baseline, diff: Diff, outcomes: Sequence[Outcome], *, is_filtered: bool
+) -> _Taken:
+    former_ids = {c.case.case_id: c.old_case.case_id for c in diff.changes if c.old_case and c.new}
+    former_ids |= {
+        o.case.case_id: o.case.case_id for o in outcomes if o.case.case_id in old.side.bare_passes
+    }
+    deleted = [] if is_filtered else sorted(old.cases.keys() - former_ids.values())
+    taken: _Taken = {case_id: (case_id, None) for case_id in deleted}
+    answered = (outcome for outcome in outcomes if outcome.error is None)
+    return taken | {o.case.case_id: (former_ids.get(o.case.case_id), o) for o in answered}
+
+
+def _named(only: Collection[str], takeable: _Taken, old: Baseline) -> _Taken:
+    def changes_something(case_id: str) -> bool:
+        former_id, outcome = takeable[case_id]
+        return not outcome or former_id != case_id or old.cases[case_id] != Accepted.of(outcome)
+
+    if idle := [name for name in only if name not in takeable or not changes_something(name)]:
         raise InputError(
-            "no match case passes in this run, so a baseline from it would guard nothing; "
-            "check the repository id and the service's index"
+            f"nothing to accept for {some_of(idle)}: "
+            "name a case whose answer in this run is not the baseline's, or one that was deleted"
         )
+    return {case_id: takeable[case_id] for case_id in only}
+
+
+def _require_a_sound_run(outcomes: Sequence[Outcome], run: Snapshot) -> None:
+    if on_another_scale(outcomes, run.header.options):
+        raise InputError("this run has no verdict: its confidences are on a scale of 0 to 1")
+    if not any(o.passed and o.case.should_match and o.case.is_gated for o in outcomes):
+        advice = (
+            "accept from an unfiltered run"
+            if run.filters
+            else "check the repository id and the index"
+        )
+        raise InputError(f"no match case passes in this run, so it cannot be accepted; {advice}")

@@ -1,136 +1,107 @@
-"""The gates that decide the exit code. None of them looks at a quarantined case."""
+"""The gates that decide the exit code. None of them looks at a quarantined case or a draft."""
 
-import math
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import Enum, auto
 
-from matchrun.errors import InputError
-from matchrun.gate.baseline import Baseline
-from matchrun.scoring.diff import Diff, Kind
-from matchrun.scoring.metrics import METRICS, RATES, summarise
+from matchrun.gate.baseline import Baseline, OptionChange
+from matchrun.gate.bounds import Bound, Bounds
+from matchrun.scoring.changes import Kind
+from matchrun.scoring.diff import Diff, diff_of
 from matchrun.scoring.outcomes import Outcome
-from matchrun.store.schema import Header
-from matchrun.text import counted, some_of
+from matchrun.scoring.summary import summarise
+from matchrun.store.snapshot import Snapshot
+
+
+class Obstacle(Enum):
+    """Why a gate cannot be applied."""
+
+    NO_BASELINE = auto()
+    OTHER_OPTIONS = auto()
+    GUARDED_CASES_MISSING = auto()
+    NO_GUARDED_CASE_ASKED = auto()
+    TOO_MANY_NEWCOMERS = auto()
+    NOTHING_IN_COMMON = auto()
+    NO_CASE_TO_JUDGE = auto()
+    METRIC_UNDEFINED = auto()
+
+
+@dataclass(frozen=True)
+class RegressionCheck:
+    """A run held against its baseline, or against another run."""
+
+    diff: Diff | None
+    obstacles: Mapping[Obstacle, Sequence[str]]
+    """Each with the ids of the cases that it is about."""
+    option_changes: Sequence[OptionChange] = ()
 
 
 @dataclass(frozen=True)
 class Gate:
-    regressed: tuple[str, ...] = ()
-    failures: tuple[str, ...] = ()
-    """Why the gate is red."""
-    obstacles: tuple[str, ...] = ()
-    """Why it cannot be applied, and what to do."""
+    """What all the gates that were asked for found."""
 
-    def __add__(self, other: "Gate") -> "Gate":
-        return Gate(
-            self.regressed + other.regressed,
-            self.failures + other.failures,
-            self.obstacles + other.obstacles,
-        )
+    regression: RegressionCheck | None = None
+    failed_cases: Sequence[str] = ()
+    """Set only where any failure was to be red."""
+    broken_bounds: Sequence[tuple[Bound, float]] = ()
+    obstacles: Mapping[Obstacle, Sequence[str]] = field(default_factory=dict)
 
+    @property
+    def diff(self) -> Diff | None:
+        return self.regression.diff if self.regression else None
 
-class Bound(NamedTuple):
-    flag: str
-    metric: str
-    value: float
-
-    @classmethod
-    def parse(cls, flag: str, text: str) -> "Bound":
-        metric, _, number = (part.strip() for part in text.partition("="))
-        if metric not in METRICS:
-            raise InputError(f"{flag} takes METRIC=VALUE, with one of {', '.join(METRICS)}")
-        try:
-            value = float(number)
-        except ValueError:
-            value = math.nan
-        if not 0 <= value <= (1 if metric in RATES else 1e18):
-            wanted = "a number from 0 to 1" if metric in RATES else "a count"
-            raise InputError(f"{flag} {metric} takes {wanted}, not {number!r}")
-        return cls(flag, metric, value)
-
-    def holds_for(self, measured: float) -> bool:
-        slack = 1e-12  # A mean of reciprocal ranks carries rounding error.
-        return (
-            measured >= self.value - slack
-            if self.flag == "--min"
-            else measured <= self.value + slack
-        )
+    @property
+    def is_red(self) -> bool:
+        return bool(self.failed_cases or self.broken_bounds or (self.diff and self.diff.is_worse))
 
 
-@dataclass(frozen=True)
-class Demands:
-    """The gates that any scored recording can be held to."""
-
-    every_case: bool = False
-    bounds: Sequence[Bound] = ()
-
-    @classmethod
-    def parse(
-        cls, every_case: bool, minimums: Iterable[str] | None, maximums: Iterable[str] | None
-    ) -> "Demands":
-        bounds = [Bound.parse("--min", text) for text in minimums or ()]
-        return cls(every_case, bounds + [Bound.parse("--max", text) for text in maximums or ()])
-
-    def check(self, outcomes: Sequence[Outcome]) -> Gate | None:
-        if not self.every_case and not self.bounds:
-            return None
-        gated = [outcome for outcome in outcomes if not outcome.case.quarantined]
-        failures, obstacles = [], []
-        if self.every_case and (failed := [o.case.case_id for o in gated if o.failed]):
-            failures.append(f"{counted(len(failed), 'case')} failed: {some_of(failed)}")
-        summary = summarise(gated)
-        for bound in self.bounds:
-            asked, measured = f"{bound.flag} {bound.value:g}", summary.value(bound.metric)
-            if not summary.is_defined(bound.metric):
-                obstacles.append(f"{bound.metric} has a divisor of 0, so {asked} cannot be applied")
-            elif not bound.holds_for(measured):
-                failures.append(f"{bound.metric} is {measured:.6g}, which breaks {asked}")
-        return Gate(failures=tuple(failures), obstacles=tuple(obstacles))
-
-
-def broken_cases(
-    baseline: Baseline | None, header: Header, outcomes: Sequence[Outcome]
-) -> list[str]:
-    """The cases of the baseline that fail, edited or not."""
-    if baseline is None or baseline.options != header.options.for_passing():
-        return []
-    listed = set(baseline.passing)
-    failed = (o.case for o in outcomes if o.failed and not o.case.quarantined)
-    return [case.case_id for case in failed if case.case_id in listed]
-
-
-def regression_gate(
-    baseline: Baseline | None,
-    header: Header,
-    outcomes: Sequence[Outcome],
-    broken: Sequence[str],
-    accept_command: str,
-) -> Gate:
-    accept = f"`{accept_command}`"
+def against_baseline(
+    baseline: Baseline | None, run: Snapshot, max_drop: Mapping[str, float]
+) -> RegressionCheck:
     if baseline is None:
-        return Gate(obstacles=(f"there is no baseline; if this run is good, start one: {accept}",))
-    if changes := baseline.option_changes(header.options):
-        remedy = f"run with the baseline's, or adopt these with {accept}"
-        return Gate(obstacles=(f"the options differ ({', '.join(changes)}); {remedy}",))
-    obstacles = []
-    ran = {outcome.case.case_id for outcome in outcomes}
-    if not header.selection and (lacking := [c for c in baseline.passing if c not in ran]):
-        obstacles.append(
-            f"the case file lacks {counted(len(lacking), 'case')} of the baseline "
-            f"({some_of(lacking)}); put them back, or let them go with {accept}"
-        )
-    failures = [f"{counted(len(broken), 'case')} of the baseline failed"] if broken else []
-    return Gate(tuple(broken), tuple(failures), tuple(obstacles))
+        return RegressionCheck(None, {Obstacle.NO_BASELINE: ()})
+    if changes := baseline.option_changes(run.header.gate_options):
+        return RegressionCheck(None, {Obstacle.OTHER_OPTIONS: ()}, changes)
+    diff = diff_of(baseline.side, run, run.header.options, max_drop)
+    guarded = [change for change in diff.changes if change.is_guarded]
+    asked = {change.case.case_id for change in diff.changes if change.new}
+    missing = [change.case.case_id for change in guarded if change.kind is Kind.REMOVED]
+    missing += sorted(baseline.side.bare_passes - asked)
+    if missing and not run.filters:
+        return RegressionCheck(diff, {Obstacle.GUARDED_CASES_MISSING: missing})
+    if not any(change.new for change in guarded):
+        return RegressionCheck(diff, {Obstacle.NO_GUARDED_CASE_ASKED: ()})
+    return RegressionCheck(diff, {})
 
 
-def diff_gate(diff: Diff) -> Gate:
-    """`diff --fail-on-regression`, which knows two runs and no baseline."""
-    regressed = [c.case.case_id for c in diff.of_kind(Kind.REGRESSED) if not c.case.quarantined]
-    return Gate(
-        tuple(regressed),
-        (f"{counted(len(regressed), 'case')} regressed: {some_of(regressed)}",)
-        if regressed
-        else (),
-        () if diff.pairs else ("the two sides have no answered case in common",),
-    )
+def against_a_run(diff: Diff) -> RegressionCheck:
+    return RegressionCheck(diff, {} if diff.has_common_ground else {Obstacle.NOTHING_IN_COMMON: ()})
+
+
+def apply_gates(
+    outcomes: Sequence[Outcome],
+    regression: RegressionCheck | None,
+    bounds: Bounds,
+    *,
+    fail_on_failure: bool,
+) -> Gate | None:
+    """None if no gate was asked for."""
+    limits = bounds.floors_and_ceilings()
+    if not (regression or fail_on_failure or limits):
+        return None
+    gated = [outcome for outcome in outcomes if outcome.case.is_gated]
+    failed = [outcome.case.case_id for outcome in gated if fail_on_failure and outcome.failed]
+    summary = summarise(gated)
+    values = [(bound, summary.value(bound.metric)) for bound in limits]
+    broken = [(b, value) for b, value in values if value is not None and not b.holds_for(value)]
+
+    obstacles = dict(regression.obstacles) if regression else {}
+    if not gated and not obstacles:
+        obstacles[Obstacle.NO_CASE_TO_JUDGE] = ()
+    if undefined := [bound.metric.key for bound, value in values if value is None]:
+        obstacles[Obstacle.METRIC_UNDEFINED] = undefined
+    gate = Gate(regression, failed, broken, obstacles)
+    if gate.diff and gate.diff.drift.has_too_many_newcomers and not gate.is_red:
+        crowded = {Obstacle.TOO_MANY_NEWCOMERS: list(gate.diff.drift.newcomers)}
+        return Gate(regression, obstacles=obstacles | crowded)
+    return gate

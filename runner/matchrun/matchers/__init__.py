@@ -1,1 +1,1 @@
-"""The built-in matcher and the replay server."""
+"""What is under test: WhyLog, a Python function, the BM25 control, or a replay."""

@@ -2,10 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from itertools import islice, takewhile
+from pathlib import Path
 
-from matchrun.commits.history import Commit
-from matchrun.files import JsonObject, bundled, read_json
-from matchrun.matchers.whylog.requests import Application, MatchRequest
+from matchrun import log
+from matchrun.answers import Query, Recommendation
+from matchrun.commits.git import Repository
+from matchrun.commits.history import Commit, read_log, with_changes
+from matchrun.files import bundled, read_json
+from matchrun.matchers.target import Target, derived_name
 from matchrun.search.bm25 import Index, ranking
 from matchrun.search.interleave import interleave
 from matchrun.search.tokens import split_words, terms, words
@@ -28,44 +32,51 @@ class _Search:
         self._tokenise = tokenise
         self._index = Index(terms(commit.text, tokenise) for commit in commits)
 
-    def confident(self, query: str, most: int) -> dict[int, int]:
-        """The best commits at or above the floor, each with its confidence."""
-        wanted = terms(query, self._tokenise)
+    def confident(self, text: str, most: int, floor: int) -> dict[int, int]:
+        """The best commits at or above `floor`, each with its confidence."""
+        wanted = terms(text, self._tokenise)
         scores, full_score = self._index.scores(wanted), self._index.full_score(wanted)
         best = ((i, confidence(scores[i], full_score)) for i in ranking(scores)[:most])
-        return dict(takewhile(lambda found: found[1] >= CONFIDENCE_FLOOR, best))
+        return dict(takewhile(lambda found: found[1] >= floor, best))
 
 
-class Matcher:
-    def __init__(self, commits: Sequence[Commit], *, helper: bool = False) -> None:
-        self._commits = commits
+class BM25:
+    """A match function over `commits`. `helper` adds a second search that splits identifiers."""
+
+    def __init__(
+        self, commits: Sequence[Commit], *, helper: bool = False, floor: int = CONFIDENCE_FLOOR
+    ) -> None:
+        self._commits, self._floor = commits, floor
         self._baseline = _Search(commits, words)
         self._helper = _Search(commits, split_words) if helper else None
 
-    def __call__(self, application: Application, request: MatchRequest) -> list[JsonObject]:
-        query = " ".join([application.application_title, *application.application_reasons])
-        first = self._baseline.confident(query, request.top_k)
-        second = self._helper.confident(query, request.top_k) if self._helper else {}
+    def __call__(self, query: Query) -> list[Recommendation]:
+        asked = " ".join([query.title, *query.reasons]), query.top_k, self._floor
+        first = self._baseline.confident(*asked)
+        second = self._helper.confident(*asked) if self._helper else {}
+        scores = second | first
         return [
-            _recommendation(self._commits[i], first.get(i) or second[i], request.repository_ids[0])
-            for i in islice(interleave(first, second), request.top_k)
+            Recommendation(
+                self._commits[i].hash,
+                scores[i],
+                self._commits[i].subject,
+                (("keyword", scores[i]),),
+            )
+            for i in islice(interleave(first, second), query.top_k)
         ]
 
 
-def _recommendation(commit: Commit, score: int, repository_id: int) -> JsonObject:
-    return {
-        "commit_hash": commit.hash,
-        "commit_message": commit.subject,
-        "repository_id": repository_id,
-        "confidence": score,
-        "reason": "It shares terms with the title and reasons.",
-        "score_detail": f"BM25 gives {score} of 100.",
-        "score_breakdown": {
-            "semantic": 0,
-            "keyword": score,
-            "context": 0,
-            "type_bonus": 0,
-            "penalty": 0,
-            "total": score,
-        },
-    }
+def built_in(repo: Path | None, until: str | None, helper: bool) -> tuple[BM25, Target]:
+    """The matcher over the history of `repo` up to `until`, or else over the sample."""
+    if repo is None:
+        name, description, commits = "sample", "the sample", sample_commits()
+    else:
+        repository, folder = Repository(repo), repo.resolve()
+        tip = repository.resolve(until or "HEAD")
+        if repository.is_shallow:
+            log.warning(f"{repo} is a shallow clone, so older commits cannot be found")
+        name = derived_name(f"repo-{folder.name}", str(folder))
+        description = f"{folder.name} at {tip[:12]}"
+        commits = with_changes(repository, read_log(repository, tip))
+    description += ", with the helper" if helper else ""
+    return BM25(commits, helper=helper), Target(name=name, repository_ids=(1,), matcher=description)

@@ -1,45 +1,52 @@
 """A recorded run that answers as the service did."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
-from matchrun.answers import Answer
+from matchrun.answers import Answer, Query
 from matchrun.files import JsonObject
-from matchrun.matchers.server import UnanswerableError
-from matchrun.matchers.whylog.requests import Application, MatchRequest
-from matchrun.store.reader import Snapshot
-from matchrun.text import normalise
+from matchrun.matchers.failures import AskError
 
 
 class Replay:
     """What was not recorded is an error: an empty list would read as a true no-match."""
 
-    def __init__(self, run: Snapshot, answers: Sequence[Answer]) -> None:
-        """`answers` has the one to give for each of the run's cases."""
-        self._run = run
+    def __init__(
+        self,
+        recorded: Sequence[tuple[Query, Answer]],
+        commits_of: Callable[[Answer], list[JsonObject]],
+    ) -> None:
+        """`commits_of` gives an answer's list as the service wrote it."""
+        self._commits_of = commits_of
         self._by_title = defaultdict(list)
-        for case, answer in zip(run.cases, answers, strict=True):
-            title, reasons, *_ = case.question()
-            self._by_title[title].append((case.application_id, list(reasons), answer))
+        for query, answer in recorded:
+            self._by_title[query.title].append((query, answer))
 
-    def __call__(self, application: Application, request: MatchRequest) -> list[JsonObject]:
-        answer = self._recorded(application)
+    def __call__(self, query: Query) -> list[JsonObject]:
+        asked, answer = self._recorded(query)
+        wanted = set(query.repository_ids)
+        if asked.repository_ids and wanted.isdisjoint(asked.repository_ids):
+            return []
         if answer.error is not None:
-            raise UnanswerableError(f"the recorded run got an error for it: {answer.error}")
-        asked = self._run.header.options.top_k
-        if request.top_k > asked and len(answer.recommendations) >= asked:
-            raise UnanswerableError(f"only its first {asked} commits were recorded; lower top_k")
-        recorded = next(self._run.applications([answer]))
-        return list(recorded.get("recommended_commits") or [])[: request.top_k]
+            raise AskError(f"the recorded run got an error for it: {answer.error}")
+        commits = self._commits_of(answer)
+        was_cut = len(commits) >= asked.top_k
+        if not wanted.issuperset(asked.repository_ids):
+            commits = [c for c in commits if (c or {}).get("repository_id") in (None, *wanted)]
+        if was_cut and len(commits) < query.top_k:
+            raise AskError(f"only its first {len(commits)} commits were recorded; lower top_k")
+        return commits[: query.top_k]
 
-    def _recorded(self, application: Application) -> Answer:
-        fitting = self._by_title.get(normalise(application.application_title))
+    def _recorded(self, query: Query) -> tuple[Query, Answer]:
+        fitting = self._by_title.get(query.title)
         if not fitting:
-            raise UnanswerableError("it was not recorded")
-        if reasons := [text for r in application.application_reasons if (text := normalise(r))]:
-            fitting = [found for found in fitting if found[1] == reasons]
+            raise AskError("it was not recorded")
+        if query.reasons:
+            fitting = [found for found in fitting if found[0].reasons == query.reasons]
         if len(fitting) > 1:
-            fitting = [found for found in fitting if found[0] == application.application_id]
+            fitting = [
+                found for found in fitting if found[0].application_id == query.application_id
+            ]
         if not fitting:
-            raise UnanswerableError("it was not recorded with these reasons and application_id")
-        return fitting[0][2]
+            raise AskError("it was not recorded with these reasons and application_id")
+        return fitting[0]

@@ -2,59 +2,100 @@
 
 import random
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
 from typing import TypeVar
 
-from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, stop_after_attempt
+from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type
 
-from matchrun.matchers.whylog.failures import TransientError
+from matchrun import log
+from matchrun.matchers.failures import AskError, TransientError
+from matchrun.matchers.limits import Limits
+from matchrun.matchers.pacing import Pacer
+from matchrun.redaction import Redactor
+from matchrun.text import printable, shorten
 
 T = TypeVar("T")
 
 JITTER = 0.25
 _LONGEST_WAIT_IN_BACKOFFS = 60
+_TRANSIENT = retry_if_exception_type(TransientError)
 
 
-@dataclass(frozen=True)
-class RetryPolicy:
-    retries: int
-    backoff: float
-    """The first wait, in seconds."""
+class Retrier:
+    """What the retries of one run share."""
+
+    def __init__(self, limits: Limits, redact: Redactor) -> None:
+        self.limits, self._redact = limits, redact
+        self.pacer = Pacer(limits.rate, limits.backoff)
+        self.successes = 0
+        self.overloaded: set[str] = set()
+        """The subjects that have met an overload."""
 
     def nominal_wait(self, attempt: int) -> float:
-        return self.backoff * min(1 << (attempt - 1), _LONGEST_WAIT_IN_BACKOFFS)
+        return self.limits.backoff * min(1 << (attempt - 1), _LONGEST_WAIT_IN_BACKOFFS)
 
     def wait(self, attempt: int, error: TransientError) -> float:
         jittered = self.nominal_wait(attempt) * random.uniform(1 - JITTER, 1 + JITTER)
         return max(jittered, error.retry_after or 0)
 
-    async def call(
-        self,
-        attempt: Callable[[], Awaitable[T]],
-        on_retry: Callable[[TransientError, int, float], None],
-    ) -> T:
-        """`on_retry` gets the error, the number of the attempt that failed, and the wait."""
-        # Most first attempts succeed, and setting up tenacity for each shows in the profile.
-        try:
-            return await attempt()
-        except TransientError as error:
-            first_failure = [error]
+    def safe_text(self, error: AskError) -> str:
+        # Redacted first: a cut through a secret would leave its start unrecognised.
+        return printable(shorten(self._redact.message(str(error)), 400))
 
-        async def replay_then_attempt() -> T:
-            if first_failure:
-                raise first_failure.pop()
+
+class Attempts:
+    """The attempts at one subject, such as a case. Each is counted and logged."""
+
+    def __init__(self, retrier: Retrier, subject: str, retries: int | None = None) -> None:
+        self._retrier, self._subject = retrier, subject
+        self._retries = retrier.limits.retries if retries is None else retries
+        self._round_began = (0, retrier.successes)
+        self.count = 0
+
+    async def __call__(self, attempt: Callable[[], Awaitable[T]]) -> T:
+        """Calls `attempt` until it succeeds, fails for good, or the retries are used up."""
+
+        async def counted() -> T:
+            self.count += 1
             return await attempt()
 
         retrying = AsyncRetrying(
-            retry=retry_if_exception_type(TransientError),
-            stop=stop_after_attempt(self.retries + 1),
-            wait=lambda state: self.wait(state.attempt_number, _error(state)),
-            before_sleep=lambda state: on_retry(
-                _error(state), state.attempt_number, state.upcoming_sleep
-            ),
+            retry=_TRANSIENT,
+            stop=self._gives_up,
+            wait=lambda state: self._retrier.wait(self._in_this_round or 1, _error(state)),
+            before_sleep=self._log_retry,
             reraise=True,
         )
-        return await retrying(replay_then_attempt)
+        try:
+            result: T = await retrying(counted)
+        except AskError as error:
+            self._log(log.debug, "failed", cause=self._retrier.safe_text(error))
+            raise
+        self._retrier.successes += 1
+        self._log(log.debug, "answered")
+        return result
+
+    @property
+    def _in_this_round(self) -> int:
+        return self.count - self._round_began[0]
+
+    def _gives_up(self, state: RetryCallState) -> bool:
+        retrier, error = self._retrier, _error(state)
+        if error.overload:
+            retrier.overloaded.add(self._subject)
+        if self._in_this_round <= self._retries:
+            return False
+        # Under a standing quota other cases may win every window, so this one gets a new round.
+        shared = error.overload and len(retrier.overloaded) > 1
+        starved = shared and retrier.successes > self._round_began[1]
+        self._round_began = (self.count, retrier.successes)
+        return not (starved and self._retries)
+
+    def _log_retry(self, state: RetryCallState) -> None:
+        cause = self._retrier.safe_text(_error(state))
+        self._log(log.warning, "retrying", wait=round(state.upcoming_sleep, 2), cause=cause)
+
+    def _log(self, at_level: Callable[..., None], outcome: str, **details: object) -> None:
+        at_level("attempt", subject=self._subject, attempt=self.count, outcome=outcome, **details)
 
 
 def _error(state: RetryCallState) -> TransientError:

@@ -1,31 +1,41 @@
 """What `accept` is about to do, and what it did."""
 
-from collections.abc import Sequence
-from pathlib import Path
-
 from matchrun.gate.acceptance import Acceptance
 from matchrun.reports.console import Page, styled
-from matchrun.reports.findings import explain_failure
-from matchrun.scoring.outcomes import Outcome
+from matchrun.reports.explanations import Line, explain_change, explain_failure
+from matchrun.reports.wording import losses_and_gains, option_change
 from matchrun.text import counted, printable, some_of
 
 
-def render_plan(plan: Acceptance, run_name: str, path: Path, outcomes: Sequence[Outcome]) -> str:
-    page = Page()
-    page.line(f"Accepting {run_name} into {path}")
+def render_plan(plan: Acceptance) -> str:
+    page, warnings = Page(), []
+    page.line(f"Accepting {plan.run.name} into {plan.path}")
     if plan.starts_partial:
-        page.line(styled("  starts from a partial run, and will not guard the other cases", "warn"))
-    for change in plan.option_changes:
-        page.line(styled(f"  changes {change}", "warn"))
-    if unanswered := [outcome.case.case_id for outcome in outcomes if outcome.error is not None]:
-        page.line(styled(f"  has no verdict on: {some_of(unanswered)}", "warn"))
+        warnings.append("starts from a partial run, and will not guard the other cases")
+    warnings += [f"changes {option_change(change)}" for change in plan.option_changes]
+    if plan.unanswered:
+        warnings.append(f"has no verdict on: {some_of(plan.unanswered)}")
+    if plan.is_whole and (newcomers := plan.diff.drift.newcomers):
+        count = counted(sum(newcomers.values()), "unlabelled newcomer")
+        warnings.append(f"takes in {count} as false positives, in {some_of(newcomers)}")
+    for warning in warnings:
+        page.line(styled(f"  {warning}", "warn"))
+    for line in losses_and_gains(plan.diff) if plan.is_whole and plan.diff.is_worse else ():
+        page.line(styled(f"  {line}", "bad"))
     for case_id, outcome in plan.forgiven.items():
-        why = explain_failure(outcome)[0].text if outcome else "this run does not have it"
-        page.line(styled(f"  forgives {case_id}", "bad"), f": {why}")
+        why = _first(explain_failure(outcome)) if outcome else ": this run does not have it"
+        page.line(styled(f"  forgives {case_id}", "bad"), why)
+    for change in plan.slipped:
+        name = styled(f"  takes a worse list for {change.case.case_id}", "bad")
+        page.line(name, _first(explain_change(change)))
     return str(page)
 
 
-def render_result(plan: Acceptance, path: Path) -> str:
-    listed = counted(len(plan.baseline.passing), "case")
-    changes = f"{plan.added:,} added, {len(plan.forgiven):,} forgiven"
-    return printable(f"{path} now lists {listed}: {changes}.") + "\n"
+def _first(lines: list[Line]) -> str:
+    return f": {lines[0].text}" if lines else ""
+
+
+def render_result(plan: Acceptance) -> str:
+    held, guarded = counted(len(plan.baseline.cases), "case"), plan.baseline.guarded_count
+    changes = f"{plan.newly_guarded:,} added, {len(plan.forgiven):,} forgiven"
+    return printable(f"{plan.path} now holds {held} and guards {guarded:,}: {changes}.") + "\n"

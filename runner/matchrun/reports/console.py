@@ -23,12 +23,13 @@ def styled(text: str, tone: str = "plain", *, bold: bool = False) -> Text:
 class Page:
     """Collects what will be printed."""
 
-    def __init__(self) -> None:
-        on_terminal = sys.stdout.isatty()
+    def __init__(self, *, colour: bool = True) -> None:
+        on_terminal = colour and sys.stdout.isatty()
         self._buffer = io.StringIO()
         self._console = Console(
             file=self._buffer,
-            force_terminal=on_terminal or None,
+            force_terminal=on_terminal or (None if colour else False),
+            force_jupyter=False,
             width=shutil.get_terminal_size().columns if on_terminal else 400,
         )
 

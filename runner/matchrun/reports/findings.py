@@ -1,22 +1,26 @@
-"""The cases that deserve a look, each with why."""
+"""The cases that deserve a look: what changed comes before what has long been failing."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, TypeVar
 
-from matchrun.answers import Recommendation
 from matchrun.cases.case import Case
-from matchrun.gate.assessment import Assessment
-from matchrun.scoring.diff import Change, Kind, moved_parts, place_of
-from matchrun.scoring.outcomes import Outcome, Rules, at_risk, tied_at_cutoff
-from matchrun.text import printable, shorten, some_of
+from matchrun.reports import wording
+from matchrun.reports.explanations import (
+    Line,
+    explain_change,
+    explain_failure,
+    explain_instability,
+    explain_risks,
+)
+from matchrun.reports.report import Report
+from matchrun.scoring.changes import Change, Kind
+from matchrun.scoring.outcomes import Outcome
+from matchrun.scoring.risks import tied_at_cutoff
+from matchrun.text import counted, printable, shorten, some_of
 
 T = TypeVar("T", Change, Outcome)
 
-
-class Line(NamedTuple):
-    text: str
-    subject: str = ""
-    """Of the commit that the text is about."""
+MOST_OF_A_MINOR_KIND = 5
 
 
 class Finding(NamedTuple):
@@ -32,44 +36,90 @@ class Section(NamedTuple):
     shown: list[Finding]
 
 
-def sections(assessment: Assessment, most: int) -> list[Section]:
-    """The sections that have anything, worst first, each cut to `most` findings."""
-    rules, outcomes = assessment.rules, assessment.outcomes
-    regressed = assessment.changes(Kind.REGRESSED)
-    regressed_ids = {change.case.case_id for change in regressed}
-
-    def section(
-        heading: str, tone: str, items: Sequence[T], explain: Callable[[T], list[Line]]
-    ) -> Section:
-        shown = [_finding(item.case, explain(item)) for item in items[:most]]
-        return Section(heading, tone, len(items), shown)
-
-    failing = [o for o in outcomes if o.failed and o.case.case_id not in regressed_ids]
-    failing.sort(key=lambda outcome: outcome.case.case_id not in assessment.failing_since)
+def trouble(report: Report, most: int) -> list[Section]:
+    """What broke, each section cut to `most` findings."""
+    diff = report.leading_diff
+    regressed = diff.of_kind(Kind.REGRESSED) if diff else []
+    slipped = diff.slipped if diff else []
+    drops = diff.drift.drops if diff else ()
+    worst_first = {name: n for drop in drops for n, name in enumerate(drop.losers)}
+    slipped.sort(key=lambda change: worst_first.get(change.case.case_id, len(worst_first)))
+    regressed.sort(key=lambda change: change.case.quarantined)
     found = [
-        section("Regressed", "bad", regressed, explain_change),
-        _errors(outcomes, most),
-        section("Failing", "bad", failing, explain_failure),
-        section("Fixed", "good", assessment.changes(Kind.FIXED), explain_change),
-        section("Unstable", "warn", [o for o in outcomes if o.unstable], _explain_instability),
-        section(
-            "At risk",
-            "warn",
-            [o for o in outcomes if at_risk(o, rules) or tied_at_cutoff(o, rules)],
-            lambda outcome: explain_risks(outcome, rules),
-        ),
-        section("Changed", "plain", assessment.changes(Kind.CHANGED), explain_change),
+        _section("Regressed", "bad", regressed, explain_change, most),
+        _errors(report.outcomes, most),
+        _section("Slipped", "bad" if drops else "warn", slipped, explain_change, min(most, 10)),
     ]
     return [section for section in found if section.total]
 
 
-def uncompared(assessment: Assessment) -> list[str]:
-    """A line for each kind of case that the diff could not compare."""
-    return [
-        f"{kind.capitalize()}: {some_of(change.case.case_id for change in changes)}"
-        for kind in (Kind.ADDED, Kind.REMOVED, Kind.EDITED, Kind.UNANSWERED)
-        if (changes := assessment.changes(kind))
+def sections(report: Report, most: int) -> list[Section]:
+    """The sections that have anything, worst first."""
+    diff, few = report.leading_diff, min(most, MOST_OF_A_MINOR_KIND)
+    fixed = diff.of_kind(Kind.FIXED) if diff else []
+    changed = diff.of_kind(Kind.CHANGED) if diff else []
+    changed = [c for c in changed if diff and c.case.case_id not in diff.drift.slipped]
+    at_risk = {outcome.case.case_id for outcome in report.at_risk}
+    shaky = [
+        o for o in report.outcomes if o.case.case_id in at_risk or tied_at_cutoff(o, report.options)
     ]
+    found = [
+        _section("Fixed", "good", fixed, explain_change, most),
+        _section("Changed", "plain", changed, explain_change, few),
+        _section("Failing", "bad", _failures(report)[0], explain_failure, most),
+        _section(
+            "Unstable",
+            "warn",
+            [o for o in report.outcomes if o.unstable],
+            explain_instability,
+            most,
+        ),
+        _section("At risk", "warn", shaky, lambda outcome: explain_risks(outcome, report), few),
+    ]
+    return trouble(report, most) + [section for section in found if section.total]
+
+
+def _failures(report: Report) -> tuple[list[Outcome], list[Outcome]]:
+    """Those that are news though they did not regress, and those that failed before too."""
+    failing = [outcome for outcome in report.outcomes if outcome.failed]
+    changes = report.leading_diff.changes if report.leading_diff else ()
+    regressed = {c.case.case_id for c in changes if c.kind is Kind.REGRESSED}
+    known = {c.case.case_id for c in changes if c.old and c.old.failed}
+    if report.diff:
+        known |= {c.case.case_id for c in report.diff.changes if c.old and c.old.failed}
+    if report.gate and report.gate.failed_cases:
+        known = set()
+    rest = [outcome for outcome in failing if outcome.case.case_id not in regressed]
+    return [o for o in rest if o.case.case_id not in known], [
+        o for o in rest if o.case.case_id in known
+    ]
+
+
+def remarks(report: Report) -> list[str]:
+    """One line each: the cases not compared, the previous run, and the long-failing cases."""
+    diff, lines = report.leading_diff, []
+    for kind in (Kind.ADDED, Kind.REMOVED, Kind.EDITED, Kind.UNANSWERED) if report.answered else ():
+        if diff and (changes := diff.of_kind(kind)):
+            lines.append(f"{kind.capitalize()}: {some_of(c.case.case_id for c in changes)}")
+    if (second := report.diff) and second is not diff and second.pairs:
+        named = "".join(
+            f"; {kind}: {some_of(ids, 5)}"
+            for kind in (Kind.REGRESSED, Kind.FIXED)
+            if (ids := second.gated_ids(kind))
+        )
+        lines.append(f"Against the earlier run: {wording.tally(second)}{named}")
+    if long_failing := [outcome.case.case_id for outcome in _failures(report)[1]]:
+        lines.append(
+            f"Still failing, {counted(len(long_failing), 'case')}: {some_of(long_failing, 8)}. "
+            "`matchrun explain` says why."
+        )
+    return lines
+
+
+def _section(
+    heading: str, tone: str, items: Sequence[T], explain: Callable[[T], list[Line]], most: int
+) -> Section:
+    return Section(heading, tone, len(items), [_finding(i.case, explain(i)) for i in items[:most]])
 
 
 def _finding(case: Case, lines: list[Line]) -> Finding:
@@ -90,65 +140,3 @@ def _errors(outcomes: Sequence[Outcome], most: int) -> Section:
         for error, cases in by_error.items()
     ]
     return Section("No answer", "warn", len(found), found[:most])
-
-
-def explain_failure(outcome: Outcome) -> list[Line]:
-    if outcome.case.should_match and outcome.rank is None:
-        expected = some_of((h[:7] for h in outcome.case.expected_commit_hashes), 3)
-        if not outcome.top:
-            return [Line(f"missed {expected}; nothing was recommended")]
-        first = outcome.top[0]
-        got = f"{outcome.roles[0]} {first.short_hash} is {place(1, first)}"
-        return [Line(f"missed {expected}; {got}", first.subject)]
-    return [
-        Line(
-            f"{outcome.roles[rank - 1]} {commit.short_hash} is {place(rank, commit)}",
-            commit.subject,
-        )
-        for rank, commit in _confident_false_positives(outcome) or enumerate(outcome.top, start=1)
-    ]
-
-
-def explain_change(change: Change) -> list[Line]:
-    """The commits that came, went or moved: expected ones first."""
-    old, new = change.old, change.new
-    if old is None or new is None or change.kind is Kind.UNANSWERED:
-        return []
-    commits: list[Recommendation] = [hit for hit in (old.hit, new.hit) if hit]
-    commits += [*new.top, *old.top]
-    lines: dict[str, Line] = {}
-    for commit in commits:
-        before, after = place_of(commit, old), place_of(commit, new)
-        was, now = (place(*found) if found else "absent" for found in (before, after))
-        if was != now:
-            role = change.case.role_of(commit.commit_hash)
-            text = f"{role} {commit.short_hash} was {was}, now {now}"
-            if before and after and (parts := moved_parts(before[1], after[1])):
-                text += f" ({', '.join(f'{name} {a:g} → {b:g}' for name, a, b in parts)})"
-            lines.setdefault(commit.short_hash, Line(text, commit.subject))
-    return list(lines.values())
-
-
-def explain_risks(outcome: Outcome, rules: Rules) -> list[Line]:
-    lines = []
-    if near := at_risk(outcome, rules):
-        what = "expected" if outcome.case.should_match else "unwanted"
-        margin = f"at {near.confidence:g}, with the threshold at {rules.confidence_threshold}"
-        lines.append(Line(f"{what} {near.short_hash} is {margin}", near.subject))
-    if tied := tied_at_cutoff(outcome, rules):
-        tie = f"tied at {tied.confidence:g} for place {rules.top_k}, the last that counts"
-        lines.append(Line(f"expected {tied.short_hash} is {tie}", tied.subject))
-    return lines
-
-
-def _explain_instability(outcome: Outcome) -> list[Line]:
-    return [Line(f"the repeats differ, and the worst {'passes' if outcome.passed else 'fails'}")]
-
-
-def _confident_false_positives(outcome: Outcome) -> list[tuple[int, Recommendation]]:
-    ranked = enumerate(outcome.top, start=1)
-    return [(r, c) for r, c in ranked if c.commit_hash in outcome.confident_false_positives]
-
-
-def place(rank: int, commit: Recommendation) -> str:
-    return f"rank {rank}" + ("" if commit.confidence is None else f" at {commit.confidence:g}")

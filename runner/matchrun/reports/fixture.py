@@ -1,22 +1,29 @@
 """Every case's answer as one ordinary match response, for other tools to test against."""
 
 from matchrun.cases.case import Case
-from matchrun.files import JsonObject, pretty_json
-from matchrun.gate.assessment import Assessment
-from matchrun.matchers.whylog.responses import match_response
+from matchrun.files import JsonObject, json_line, pretty_json
+from matchrun.matchers.whylog.building import FIXTURE_MEETING_ID, match_response
+from matchrun.reports.report import Report
+from matchrun.scoring.outcomes import judge_repeats
+from matchrun.strict_json import parse_json
 
-MEETING_ID = "matchrun-fixture"
 
-
-def render(assessment: Assessment) -> str:
-    """The same answers give the same bytes. Every case must have one."""
-    outcomes, recording = assessment.outcomes, assessment.recording
-    answered = recording.applications(outcome.answer for outcome in outcomes)
-    applications = [
-        _under_its_case(application, outcome.case)
-        for outcome, application in zip(outcomes, answered, strict=True)
+def render(report: Report) -> str | None:
+    """The same answers give the same bytes. None if a case has no answer."""
+    recording = report.recording
+    answers = [
+        judge_repeats(case, recording.answers[case.case_id], report.options).answer
+        for case in recording.cases
     ]
-    return pretty_json(match_response(MEETING_ID, recording.repository_ids, applications))
+    if any(answer.error is not None for answer in answers):
+        return None
+    answered = zip(recording.applications(answers), recording.cases, strict=True)
+    applications = [_under_its_case(application, case) for application, case in answered]
+    own_ids = sorted({number for case in recording.cases for number in case.repository_ids})
+    repository_ids = [*recording.repository_ids]
+    repository_ids += [number for number in own_ids if number not in repository_ids]
+    response = match_response(FIXTURE_MEETING_ID, repository_ids, applications, recording.notice())
+    return pretty_json(parse_json(json_line(response)))  # The round trip makes 1e999 null.
 
 
 def _under_its_case(application: JsonObject, case: Case) -> JsonObject:

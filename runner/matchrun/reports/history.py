@@ -2,15 +2,16 @@
 
 from collections.abc import Container, Sequence
 
-from matchrun.cases.case import Case
 from matchrun.files import JsonObject
-from matchrun.gate.history import Sighting
+from matchrun.gate.verdict import Verdict
 from matchrun.reports.console import Cell, Page, styled
-from matchrun.reports.findings import explain_failure, place
-from matchrun.reports.wording import TONES, rate, summary_headings
-from matchrun.scoring.metrics import RATES
+from matchrun.reports.explanations import explain_failure, place
+from matchrun.reports.figures import summary_cells, summary_headings
+from matchrun.reports.wording import TONES
+from matchrun.scoring.metrics import METRICS
 from matchrun.scoring.outcomes import Outcome
-from matchrun.store.reader import Entry
+from matchrun.store.history import PastOutcome
+from matchrun.store.snapshot import Entry
 from matchrun.text import printable, shorten
 
 UNFINISHED = "unfinished"
@@ -24,7 +25,7 @@ def runs_json(runs: Sequence[Entry], accepted: Container[str]) -> list[JsonObjec
             "complete": run.complete,
             "accepted": run.name in accepted,
             "options": run.header.options.model_dump(),
-            "summary": run.closing and run.closing.summary.model_dump(),
+            "summary": run.closing and dict.fromkeys(METRICS) | run.closing.summary,
         }
         for run in runs
     ]
@@ -39,7 +40,7 @@ def render_runs(target: str, runs: Sequence[Entry], accepted: Container[str], to
     rows: list[list[Cell]] = []
     for run in runs:
         notes = [
-            run.header.label,
+            *_description(run),
             "accepted" if run.name in accepted else None,
             "filtered" if run.header.selection else None,
         ]
@@ -52,14 +53,13 @@ def render_runs(target: str, runs: Sequence[Entry], accepted: Container[str], to
 
 
 def _figures(run: Entry) -> list[str]:
-    if run.closing is None:
+    """A run that lacks answers has none: they would read as a worse matcher."""
+    if run.closing is None or run.closing.verdict == Verdict.NO_VERDICT:
         return []
-    summary = run.closing.summary
-    passed = f"{summary.passed_cases:,}/{summary.total_cases:,}"
-    return [passed, *(rate(summary.rate(m)) for m in RATES), f"{summary.false_positive_count:,}"]
+    return summary_cells(run.closing.scores())
 
 
-def case_json(sightings: Sequence[Sighting]) -> list[JsonObject]:
+def case_json(past: Sequence[PastOutcome]) -> list[JsonObject]:
     return [
         _identity(run)
         | {
@@ -69,47 +69,41 @@ def case_json(sightings: Sequence[Sighting]) -> list[JsonObject]:
             "error": outcome.error and printable(outcome.error),
             "event": event,
         }
-        for (run, outcome), event in zip(sightings, _events(sightings), strict=True)
+        for (run, outcome), event in zip(past, _events(past), strict=True)
     ]
 
 
-def render_case(sightings: Sequence[Sighting], last: int) -> str:
-    page, case, events = Page(), sightings[-1].outcome.case, _events(sightings)
+def render_case(past: Sequence[PastOutcome], last: int) -> str:
+    page, case, events = Page(), past[-1].outcome.case, _events(past)
     page.line(styled(case.case_id, bold=True), "  ", case.application_title)
-    turns = [(event, s.run.name) for s, event in zip(sightings, events, strict=True) if event]
+    turns = [(event, s.run.name) for s, event in zip(past, events, strict=True) if event]
     if turns:
         page.line("It last {} in {}.".format(*turns[-1]))
     rows: list[list[Cell]] = [
-        [run.name, run.header.label or "", _result(outcome), _detail(outcome), event or ""]
-        for (run, outcome), event in zip(sightings, events, strict=True)
+        [run.name, ", ".join(_description(run)), _result(outcome), _detail(outcome), event or ""]
+        for (run, outcome), event in zip(past, events, strict=True)
     ]
     page.table(["Run", "Label", "Result", "Detail", ""], rows[-last:], left=5)
     return str(page)
 
 
-def _events(sightings: Sequence[Sighting]) -> list[str | None]:
+def _events(past: Sequence[PastOutcome]) -> list[str | None]:
     """How each verdict turned, against the last answer under the same options."""
     last: dict[object, Outcome] = {}
     events: list[str | None] = []
-    for run, outcome in sightings:
-        options = run.header.options.for_passing()
+    for run, outcome in past:
+        options = run.header.gate_options
         before = last.get(options, outcome)
         if outcome.error is None:
             last[options] = outcome
         if outcome.error is not None or before.passed == outcome.passed:
             events.append(None)
         else:
-            edited = "" if _same_test(before.case, outcome.case) else " after an edit"
+            case = outcome.case
+            same = case.asks_the_same_as(before.case) and case.is_labelled_like(before.case)
+            edited = "" if same else " after an edit"
             events.append(("was fixed" if outcome.passed else "broke") + edited)
     return events
-
-
-def _same_test(one: Case, other: Case) -> bool:
-    return (
-        one.asks_the_same_as(other)
-        and one.expected_commit_hashes == other.expected_commit_hashes
-        and one.accepted_commit_hashes == other.accepted_commit_hashes
-    )
 
 
 def _result(outcome: Outcome) -> Cell:
@@ -127,4 +121,10 @@ def _detail(outcome: Outcome) -> str:
 
 
 def _identity(run: Entry) -> JsonObject:
-    return {"run": run.name, "snapshot": printable(str(run.path)), "label": run.header.label}
+    header, path = run.header, printable(str(run.path))
+    return {"run": run.name, "snapshot": path, "label": header.label, "meta": header.meta}
+
+
+def _description(run: Entry) -> list[str]:
+    meta = (f"{key}={shorten(value, 40)}" for key, value in run.header.meta.items())
+    return [*filter(None, [run.header.label]), *meta]

@@ -3,26 +3,39 @@
 import base64
 import hashlib
 from collections.abc import Iterator, Sequence
+from html import escape
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from matchrun.files import JsonObject
-from matchrun.gate.assessment import Assessment
-from matchrun.reports import charts, wording
-from matchrun.reports.charts import Chart, Column, line_chart
-from matchrun.reports.findings import explain_change, explain_failure, explain_risks, uncompared
-from matchrun.scoring.diff import Change, Kind
-from matchrun.scoring.metrics import RATES, Summary
-from matchrun.scoring.outcomes import Outcome, Rules
+from matchrun.reports import charts, figures, wording
+from matchrun.reports.charts import Chart, Column, charted_metrics, line_chart
+from matchrun.reports.explanations import explain_change, explain_failure, explain_risks
+from matchrun.reports.findings import remarks
+from matchrun.reports.next_steps import next_steps
+from matchrun.reports.notices import notices
+from matchrun.reports.report import Report
+from matchrun.scoring.changes import Change, Kind
+from matchrun.scoring.outcomes import Outcome
+from matchrun.scoring.summary import Summary
 from matchrun.scoring.sweep import Sweep
-from matchrun.store.reader import Entry
-from matchrun.store.schema import RunSummary
+from matchrun.store import history
+from matchrun.store.snapshot import Entry, Snapshot
 from matchrun.text import printable, shorten
 
 _ORDER = ("regressed", "no answer", "fail", "fixed", "unstable", "at risk", "changed")
 
 
-def render(assessment: Assessment, trend: Sequence[Entry]) -> str:
+def render_no_verdict(why: str) -> str:
+    return (
+        '<!doctype html>\n<meta charset="utf-8">\n<title>NO VERDICT · matchrun</title>\n'
+        f"<h1>No verdict</h1>\n<p>{escape(printable(why))}</p>\n"
+    )
+
+
+def render(report: Report) -> str:
+    run = report.recording
+    trend = history.trend(run) if isinstance(run, Snapshot) else []
     environment = Environment(
         loader=PackageLoader("matchrun.reports", "page"),
         autoescape=True,
@@ -34,32 +47,36 @@ def render(assessment: Assessment, trend: Sequence[Entry]) -> str:
     environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
     script = environment.get_template("cases.js").render()
     return environment.get_template("report.html").render(
-        assessment=assessment,
+        report=report,
         wording=wording,
-        uncompared=uncompared(assessment),
-        charts=list(_charts(assessment, trend)),
+        figures=figures,
+        remarks=wording.meta_changes(report)
+        + notices(report)
+        + remarks(report)
+        + next_steps(report),
+        charts=list(_charts(report, trend)),
         frame=charts,
-        legend=[wording.metric_name(metric) for metric in RATES],
-        cases=_cases(assessment),
+        legend=[metric.name() for metric in charted_metrics()],
+        cases=_cases(report),
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
 
 
-def _charts(assessment: Assessment, trend: Sequence[Entry]) -> Iterator[Chart]:
+def _charts(report: Report, trend: Sequence[Entry]) -> Iterator[Chart]:
     charted = {
         "Trend over complete runs": [
             Column(
                 shorten(run.header.label or f"{run.header.started_at:%m-%d %H:%M}", 12),
                 f"{run.name} {run.header.label or ''}".strip(),
-                _rates(run.closing.summary),
+                _rates(run.closing.scores()),
             )
             for run in trend
             if run.closing
         ]
     }
-    if not assessment.unanswered:
-        sweep = Sweep(assessment.recording, assessment.rules)
+    if not report.unanswered:
+        sweep = Sweep(report.recording, report.options)
         charted[f"By threshold, at K = {sweep.top_k}"] = [
             Column(str(p.threshold), f"threshold {p.threshold}", _rates(p.summary))
             for p in sweep.over_thresholds()
@@ -70,20 +87,21 @@ def _charts(assessment: Assessment, trend: Sequence[Entry]) -> Iterator[Chart]:
     return (line_chart(title, columns) for title, columns in charted.items() if len(columns) > 1)
 
 
-def _rates(summary: Summary | RunSummary) -> list[float | None]:
-    return [summary.rate(metric) for metric in RATES]
+def _rates(summary: Summary) -> list[float | None]:
+    return [summary.value(metric) for metric in charted_metrics()]
 
 
-def _cases(assessment: Assessment) -> list[JsonObject]:
+def _cases(report: Report) -> list[JsonObject]:
     """Worst first. The page's script builds only the rows that are in view."""
-    changes = {c.case.case_id: c for c in assessment.diff.changes} if assessment.diff else {}
-    cases = [_case(o, changes.get(o.case.case_id), assessment.rules) for o in assessment.outcomes]
+    diff = report.leading_diff
+    changes = {c.case.case_id: c for c in diff.changes} if diff else {}
+    cases = [_case(o, changes.get(o.case.case_id), report) for o in report.outcomes]
     return sorted(cases, key=lambda case: [flag not in case["flags"] for flag in _ORDER])
 
 
-def _case(outcome: Outcome, change: Change | None, rules: Rules) -> JsonObject:
-    case, risks = outcome.case, explain_risks(outcome, rules)
-    why = explain_change(change) if change else []
+def _case(outcome: Outcome, change: Change | None, report: Report) -> JsonObject:
+    case, risks = outcome.case, explain_risks(outcome, report)
+    why = explain_change(change) if change and change.kind is not Kind.ADDED else []
     if outcome.failed and not (change and change.kind is Kind.REGRESSED):
         why = explain_failure(outcome) + why
     flags = {

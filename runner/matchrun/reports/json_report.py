@@ -1,105 +1,126 @@
-"""What `--json` prints."""
+"""What `--json` prints. The long lists are iterators, for `json_text`."""
 
-from typing import Any
-
-from pydantic_core import to_json
-
+from matchrun.cases.case import DISTRACTOR
 from matchrun.files import JsonObject
-from matchrun.gate.assessment import Assessment, Verdict
-from matchrun.reports.findings import explain_change
+from matchrun.gate.verdict import Verdict
+from matchrun.reports import notices
+from matchrun.reports.explanations import explain_change
+from matchrun.reports.report import Report
 from matchrun.reports.wording import reasons
-from matchrun.scoring.diff import Change, Diff, Kind
-from matchrun.scoring.metrics import METRICS, Summary
-from matchrun.scoring.outcomes import Outcome, at_risk, tied_at_cutoff
+from matchrun.scoring.changes import Change, Kind
+from matchrun.scoring.diff import Diff
+from matchrun.scoring.metrics import METRICS
+from matchrun.scoring.outcomes import Outcome
+from matchrun.scoring.risks import tied_at_cutoff
 from matchrun.scoring.statistics import wilson_interval
+from matchrun.scoring.summary import Summary, summarise_by_tag
 from matchrun.text import printable
 
 
-def render(document: Any) -> str:
-    # The standard library indents in pure Python, which takes seconds for a large set.
-    return to_json(document, indent=2).decode() + "\n"
+def document(report: Report) -> JsonObject:
+    if report.command == "diff" and report.diff:
+        return _diff(report.diff) | {"verdict": report.verdict, "gate": _gate(report)}
+    if report.command == "evaluate":
+        return _scores(report) | {"gate": _gate(report)}
+    return _scores(report) | {
+        "snapshot": printable(str(report.recording.path)),
+        "diff": report.diff and _diff(report.diff),
+        "gate": _gate(report),
+        "failing_since": report.failing_since,
+    }
 
 
-def scores(assessment: Assessment) -> JsonObject:
+def _scores(report: Report) -> JsonObject:
     """The keys of WhyLog's evaluation script, then our own."""
-    outcomes, rules = assessment.outcomes, assessment.rules
-    return assessment.summary.to_json() | {
-        "cases": [_case(outcome) for outcome in outcomes],
-        "verdict": assessment.verdict,
-        "intervals": _intervals(assessment.summary),
-        "tags": {tag: summary.to_json() for tag, summary in assessment.by_tag.items()},
-        "at_risk": [o.case.case_id for o in outcomes if at_risk(o, rules)],
-        "tied_at_k": [o.case.case_id for o in outcomes if tied_at_cutoff(o, rules)],
-        "unstable": [o.case.case_id for o in outcomes if o.unstable],
-        **(assessment.effort._asdict() if assessment.header else {}),
+    outcomes, options = report.outcomes, report.options
+    scores = report.summary.to_json() | {
+        "cases": map(_case, outcomes),
+        "verdict": report.verdict,
+        "intervals": _intervals(report.summary),
+        "tags": {tag: summary.to_json() for tag, summary in summarise_by_tag(outcomes).items()},
+        "at_risk": [outcome.case.case_id for outcome in report.at_risk],
+        "tied_at_k": [o.case.case_id for o in outcomes if tied_at_cutoff(o, options)],
+        "unstable": [outcome.case.case_id for outcome in outcomes if outcome.unstable],
+        "drafts": [case.case_id for case in report.recording.cases if case.draft],
     }
+    if report.header is None:
+        return scores
+    ages = report.carried_ages
+    carried = {"answers": len(ages), "oldest_seconds": round(max(ages))} if ages else None
+    return scores | report.effort._asdict() | {"meta": report.header.meta, "carried": carried}
 
 
-def run(assessment: Assessment) -> JsonObject:
-    return scores(assessment) | {
-        "snapshot": printable(str(assessment.recording.path)),
-        "diff": assessment.diff and diff(assessment),
-        "gate": _gate(assessment),
-        "failing_since": assessment.failing_since,
-    }
-
-
-def diff(assessment: Assessment) -> JsonObject:
-    compared = assessment.diff
-    assert compared is not None
+def _diff(diff: Diff) -> JsonObject:
     listed = [kind for kind in Kind if kind is not Kind.SAME]
     return {
-        "old": printable(assessment.previous or ""),
-        "new": printable(assessment.recording.name),
-        "top_k": compared.rules.top_k,
-        "compared_cases": len(compared.pairs),
-        **{str(kind): [c.case.case_id for c in compared.of_kind(kind)] for kind in listed},
-        "metrics": {metric: _movement(compared, metric) for metric in METRICS},
-        "significance": {
-            name: test._asdict() for name, test in compared.significance._asdict().items()
+        "old": printable(diff.old.name),
+        "new": printable(diff.new.name),
+        "top_k": diff.options.top_k,
+        "compared_cases": len(diff.pairs),
+        **{str(kind): [c.case.case_id for c in diff.of_kind(kind)] for kind in listed},
+        **_drift(diff),
+        "meta": {key: {"old": old, "new": new} for key, (old, new) in diff.meta_changes.items()},
+        "metrics": _movements(diff.old_summary, diff.new_summary),
+        "significance": {name: test._asdict() for name, test in diff.significance.items()},
+        "cases": (_change(change) for change in diff.changes if change.kind is not Kind.SAME),
+    }
+
+
+def _drift(diff: Diff | None) -> JsonObject:
+    drops = diff.drift.drops if diff else ()
+    return {
+        "dropped": [drop.metric.key for drop in drops],
+        "drops": {
+            d.metric.key: {"old": d.old, "new": d.new, "max_drop": d.allowed, "cases": d.losers}
+            for d in drops
         },
-        "cases": [_change(change) for change in compared.changes if change.kind in listed],
+        "slipped": [change.case.case_id for change in diff.slipped] if diff else [],
+        "newcomers": sum(diff.drift.newcomers.values()) if diff else 0,
+        "relabelled": [c.case.case_id for c in diff.changes if c.relabelled] if diff else [],
+        "renamed": notices.renamed_cases(diff) if diff else {},
+    }
+
+
+def _gate(report: Report) -> JsonObject | None:
+    if report.gate is None:
+        return None
+    diff = report.gate.diff
+    return {
+        "passed": report.verdict is Verdict.PASS,
+        "regressed": diff.gated_ids(Kind.REGRESSED) if diff else [],
+        "reasons": [printable(reason) for reason in reasons(report)],
+        **_drift(diff),
+        "unguarded": notices.unguarded_passes(diff) if diff else [],
+        "quarantined": notices.quarantined_failures(report),
     }
 
 
 def _case(outcome: Outcome) -> JsonObject:
+    grade = outcome.grade
     return {
         "case_id": outcome.case.case_id,
         "application_title": outcome.case.application_title,
         "should_match": outcome.case.should_match,
-        "passed": outcome.passed,
-        "expected_found": outcome.rank is not None,
-        "first_expected_rank": outcome.rank,
+        "passed": grade.passed,
+        "expected_found": grade.rank is not None,
+        "first_expected_rank": grade.rank,
         "recommended_count": len(outcome.top),
         "recommended_hashes": [commit.commit_hash for commit in outcome.top],
-        "false_positive_hashes": outcome.false_positives,
-        "high_confidence_false_positive_hashes": outcome.confident_false_positives,
-        "distractor_hit_hashes": outcome.distractor_hits,
-        "error": outcome.answer.error and printable(outcome.answer.error),
+        "false_positive_hashes": outcome.hashes_at(grade.false_positives),
+        "high_confidence_false_positive_hashes": outcome.hashes_at(grade.confident_false_positives),
+        "distractor_hit_hashes": outcome.hashes_at(grade.ranks_of(DISTRACTOR)),
+        "error": outcome.error and printable(outcome.error),
     }
 
 
 def _intervals(summary: Summary) -> JsonObject:
-    return {
-        metric: wilson_interval(*ratio) if ratio.whole else None
-        for metric, ratio in summary.rates.items()
-        if metric != "mean_reciprocal_rank"
-    }
+    ratios = ((key, summary.ratios[key]) for key, metric in METRICS.items() if metric.has_interval)
+    return {key: wilson_interval(*ratio) if ratio.whole else None for key, ratio in ratios}
 
 
-def _gate(assessment: Assessment) -> JsonObject | None:
-    if assessment.gate is None:
-        return None
-    return {
-        "passed": assessment.verdict is Verdict.PASS,
-        "regressed": assessment.gate.regressed,
-        "reasons": [printable(reason) for reason in reasons(assessment)],
-    }
-
-
-def _movement(compared: Diff, metric: str) -> JsonObject:
-    old, new = compared.old_summary.value(metric), compared.new_summary.value(metric)
-    return {"old": old, "new": new, "delta": compared.delta(metric)}
+def _movements(old: Summary, new: Summary) -> JsonObject:
+    before, after = old.values(), new.values()
+    return {k: {"old": before[k], "new": after[k], "delta": after[k] - before[k]} for k in METRICS}
 
 
 def _change(change: Change) -> JsonObject:

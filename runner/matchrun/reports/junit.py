@@ -2,28 +2,45 @@
 
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from matchrun.gate.assessment import Assessment, Verdict
-from matchrun.reports.findings import explain_failure
+from matchrun.gate.verdict import Verdict
+from matchrun.reports.explanations import explain_failure
+from matchrun.reports.report import Report
 from matchrun.reports.wording import reasons
 from matchrun.scoring.outcomes import Outcome
 from matchrun.text import printable
 
 
-def render(assessment: Assessment) -> str:
-    name = f"matchrun.{assessment.header.target.name}" if assessment.header else "matchrun"
-    root = Element("testsuites")
-    suite = SubElement(root, "testsuite", name=name)
-    for outcome in assessment.outcomes:
+def render(report: Report) -> str:
+    name = f"matchrun.{report.header.target.name}" if report.header else "matchrun"
+    suite = Element("testsuite", name=name)
+    for outcome in report.outcomes:
         _add_case(suite, outcome, name)
-    # A gate can be red while every case passes: a broken --min, or no baseline.
-    if assessment.gate and assessment.verdict is not Verdict.PASS:
-        gate = SubElement(suite, "testcase", classname=name, name="(gate)")
-        kind = "failure" if assessment.verdict is Verdict.FAIL else "error"
-        SubElement(gate, kind, message=printable("; ".join(reasons(assessment))))
+    # The exit code can be red while every case passes: a drop, no baseline, another scale.
+    if report.exit_code and (report.gate or not report.unanswered):
+        kind = "failure" if report.verdict is Verdict.FAIL else "error"
+        _add_gate(suite, kind, "; ".join(reasons(report)))
+    return _document(suite)
+
+
+def render_no_verdict(why: str) -> str:
+    suite = Element("testsuite", name="matchrun")
+    _add_gate(suite, "error", f"no verdict: {why}")
+    return _document(suite)
+
+
+def _add_gate(suite: Element, kind: str, message: str) -> None:
+    gate = SubElement(suite, "testcase", classname=suite.attrib["name"], name="(gate)")
+    SubElement(gate, kind, message=printable(message))
+
+
+def _document(suite: Element) -> str:
+    root = Element("testsuites")
+    root.append(suite)
     for element in (root, suite):
         element.set("tests", str(len(suite)))
-        for total, tag in (("failures", "failure"), ("errors", "error"), ("skipped", "skipped")):
-            element.set(total, str(len(suite.findall(f"*/{tag}"))))
+        element.set("failures", str(len(suite.findall("*/failure"))))
+        element.set("errors", str(len(suite.findall("*/error"))))
+    suite.set("skipped", str(len(suite.findall("*/skipped"))))  # Jenkins' schema has it only here.
     indent(root)
     return f'<?xml version="1.0" encoding="utf-8"?>\n{tostring(root, encoding="unicode")}\n'
 

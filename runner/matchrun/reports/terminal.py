@@ -1,60 +1,86 @@
-"""The report for a terminal or a mail: the verdict, the metrics, then what broke and why."""
+"""The report for a terminal, and its short form for a mail."""
 
-from matchrun.gate.assessment import Assessment
-from matchrun.reports import wording
+from collections.abc import Iterable
+
+from matchrun.reports import figures, findings, wording
 from matchrun.reports.console import Page, styled
-from matchrun.reports.findings import Section, sections, uncompared
+from matchrun.reports.findings import Section
+from matchrun.reports.next_steps import next_steps
+from matchrun.reports.notices import empty_lists, notices
+from matchrun.reports.report import Report
 from matchrun.text import shorten
 
 MOST_ROWS = 25
 MOST_LINES_PER_CASE = 4
-_BRIEF = {"At risk": 5, "Changed": 5}
+MOST_CASES_IN_A_MAIL = 10
+MOST_LINES_PER_CASE_IN_A_MAIL = 2
 
 
-def render(assessment: Assessment) -> str:
-    page = Page()
-    tone = wording.TONES[assessment.verdict]
-    page.line(
-        styled(assessment.verdict.upper(), tone, bold=True), "  ", wording.headline(assessment)
-    )
-    reasons = wording.reasons(assessment)
-    for reason in reasons[:MOST_ROWS]:
-        page.line(styled(f"  {reason}", tone))
-    _more(page, len(reasons) - MOST_ROWS)
-    for notice in wording.notices(assessment):
-        page.line(styled(f"  {notice}", "warn"))
-
-    rows = wording.metric_rows(assessment)
-    page.table(
-        ["", "Value", "Of", "95% interval", "Change" if any(row.delta for row in rows) else ""],
-        ([r.name, r.value, r.divisor, r.interval, styled(r.delta, r.tone)] for r in rows),
-    )
-    for section in sections(assessment, MOST_ROWS):
-        _section(page, section)
-    _paragraph(page, uncompared(assessment))
-    _paragraph(page, wording.significance_lines(assessment.diff))
-    if tags := list(assessment.by_tag.items()):
+def render(report: Report, *, colour: bool = True) -> str:
+    """The verdict, the metrics, what changed and why, and the next step."""
+    page = Page(colour=colour)
+    _verdict(page, report, [*wording.meta_changes(report), *notices(report)])
+    if table := figures.metric_table(report):
         page.table(
-            ["Tag", *wording.summary_headings()],
-            ([shorten(tag, 40), *wording.summary_cells(s)] for tag, s in tags[:MOST_ROWS]),
+            ["", *table.headings],
+            (
+                [r.name, r.value, r.divisor, r.interval, styled(r.change, r.tone)]
+                for r in table.rows
+            ),
+        )
+    for section in findings.sections(report, MOST_ROWS):
+        page.line()
+        page.line(styled(section.heading, section.tone, bold=True))
+        _findings(page, section, MOST_LINES_PER_CASE)
+    _paragraph(page, findings.remarks(report))
+    _paragraph(page, figures.significance_lines(report))
+    if tags := list(figures.tag_summaries(report).items()):
+        page.table(
+            ["Tag", *figures.summary_headings()],
+            ([shorten(tag, 40), *figures.summary_cells(s)] for tag, s in tags[:MOST_ROWS]),
         )
         _more(page, len(tags) - MOST_ROWS)
-    if assessment.header:
+    _paragraph(page, next_steps(report))
+    if report.header:
         page.line()
-        page.line(styled(wording.provenance(assessment), "faint"))
-        page.line(styled(f"Snapshot: {assessment.recording.path}", "faint"))
+        page.line(styled(wording.provenance(report), "faint"))
+        page.line(styled(f"Snapshot: {report.recording.path}", "faint"))
     return str(page)
 
 
-def _section(page: Page, section: Section) -> None:
-    page.line()
-    page.line(styled(section.heading, section.tone, bold=True))
-    shown = section.shown[: _BRIEF.get(section.heading)]
-    for finding in shown:
+def render_briefly(report: Report) -> str:
+    """What broke, what differs in the meta, and the next step."""
+    page = Page()
+    _verdict(page, report, [*wording.meta_changes(report)[:1], *empty_lists(report)])
+    # The reasons name the cases behind a drop, so slips are spelt out only if nothing else broke.
+    sections = findings.trouble(report, MOST_CASES_IN_A_MAIL)
+    for section in [s for s in sections if s.heading != "Slipped"] or findings.trouble(report, 2):
+        _findings(page, section, MOST_LINES_PER_CASE_IN_A_MAIL)
+    for step in next_steps(report):
+        page.line(step)
+    if report.header:
+        page.line(styled(f"Snapshot: {report.recording.path}", "faint"))
+    return str(page)
+
+
+def _verdict(page: Page, report: Report, remarks: Iterable[str]) -> None:
+    tone, reasons = wording.tone(report), wording.reasons(report)
+    page.line(
+        styled(wording.title(report).upper(), tone, bold=True), "  ", wording.headline(report)
+    )
+    for reason in reasons[:MOST_ROWS]:
+        page.line(styled(f"  {reason}", tone))
+    _more(page, len(reasons) - MOST_ROWS)
+    for remark in remarks:
+        page.line(styled(f"  {remark}", "warn"))
+
+
+def _findings(page: Page, section: Section, most_lines: int) -> None:
+    for finding in section.shown:
         page.line("  ", styled(finding.name, bold=True), "  ", finding.title)
-        for line in finding.lines[:MOST_LINES_PER_CASE]:
+        for line in finding.lines[:most_lines]:
             page.line(f"    {line.text}  ", styled(shorten(line.subject, 72), "faint"))
-    _more(page, section.total - len(shown))
+    _more(page, section.total - len(section.shown))
 
 
 def _paragraph(page: Page, lines: list[str]) -> None:

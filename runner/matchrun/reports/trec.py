@@ -1,43 +1,43 @@
-"""TREC qrels and a run, on which other tools give our Recall (their Success@K) and MRR (RR@K)."""
+"""TREC qrels and a run, on which other tools give our recall, MRR and nDCG."""
 
 import re
 from collections.abc import Iterator
 from urllib.parse import quote
 
-from matchrun.gate.assessment import Assessment
-from matchrun.hashes import same_commit
+from matchrun.cases.case import EXPECTED
+from matchrun.hashes import CommitSet
+from matchrun.reports.report import Report
 from matchrun.scoring.outcomes import Outcome
 
-QRELS_FILE = "qrels.txt"
-RUN_FILE = "run.txt"
+NOTHING = "nothing-recommended"
 
 
-def render_qrels(assessment: Assessment) -> str:
+def render_qrels(report: Report) -> str:
     """Only an expected commit is relevant. No-match cases have no place in the format."""
-    lines = []
-    for case in (o.case for o in assessment.outcomes if o.case.should_match):
-        judged = dict.fromkeys((*case.accepted_commit_hashes, *case.distractor_commit_hashes), 0)
-        judged |= dict.fromkeys(case.expected_commit_hashes, 1)
-        lines += [f"{_field(case.case_id)} 0 {label} {grade}\n" for label, grade in judged.items()]
-    return "".join(lines)
-
-
-def render_run(assessment: Assessment) -> str:
-    """The score is the rank reversed: tools sort by score, and would reorder tied confidences."""
     return "".join(
-        f"{_field(o.case.case_id)} Q0 {document} {rank} {len(o.top) - rank + 1} matchrun\n"
-        for o in assessment.outcomes
-        if o.case.should_match
-        for rank, document in enumerate(_documents(o), start=1)
+        f"{_field(case.case_id)} 0 {commit} {int(case.role_of(commit) is EXPECTED)}\n"
+        for case in (outcome.case for outcome in report.outcomes if outcome.case.should_match)
+        for commit in CommitSet(case.labels)
     )
+
+
+def render_run(report: Report) -> str:
+    """The score is the rank reversed: tools sort by score, and would reorder tied confidences."""
+    lines = []
+    for outcome in (outcome for outcome in report.outcomes if outcome.case.should_match):
+        # trec_eval leaves a query without rows out of its means, so a miss needs one.
+        documents = list(_documents(outcome)) or [NOTHING]
+        query = _field(outcome.case.case_id)
+        for rank, document in enumerate(documents, start=1):
+            lines.append(f"{query} Q0 {document} {rank} {len(documents) - rank + 1} matchrun\n")
+    return "".join(lines)
 
 
 def _documents(outcome: Outcome) -> Iterator[str]:
     """Spelt as in the qrels. A repeated or missing hash gets an id of its own, to keep its rank."""
-    labels, seen = outcome.case.labels, {""}
+    labels, seen = CommitSet(outcome.case.labels), {""}
     for rank, commit in enumerate(outcome.top, start=1):
-        found = commit.commit_hash
-        document = next((label for label in labels if same_commit(label, found)), _field(found))
+        document = labels.spelling_of(commit.commit_hash) or _field(commit.commit_hash)
         yield f"{document}@rank{rank}" if document in seen else document
         seen.add(document)
 

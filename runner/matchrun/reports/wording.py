@@ -1,12 +1,16 @@
-"""The sentences and figures that every report for people shares."""
+"""The verdict in words: its title, its headline, and the reasons for it."""
 
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
 
-from matchrun.gate.assessment import Assessment, Verdict
-from matchrun.scoring.diff import Diff, Kind
-from matchrun.scoring.metrics import METRICS, RATES, Summary
-from matchrun.scoring.statistics import ALPHA, wilson_interval
-from matchrun.text import counted
+from matchrun.gate.baseline import OptionChange
+from matchrun.gate.gates import Gate, Obstacle
+from matchrun.gate.verdict import Verdict
+from matchrun.reports.next_steps import accept_command, review_command
+from matchrun.reports.report import Report
+from matchrun.scoring.changes import Kind
+from matchrun.scoring.diff import Diff
+from matchrun.scoring.drift import Move
+from matchrun.text import counted, shorten, some_of
 
 TONES: dict[str, str] = {
     Verdict.NO_VERDICT: "warn",
@@ -18,182 +22,158 @@ TONES: dict[str, str] = {
     Verdict.NO_REGRESSION: "good",
     Verdict.SCORED: "plain",
 }
-_NAMES = (
-    "Recall@{k}",
-    "Precision@{k}",
-    "MRR",
-    "No-match accuracy",
-    "False positives",
-    "Confident false positives",
-    "Distractor hits",
-)
-_FLIPS_FOR_SIGNIFICANCE = 6  # The least n with 2 / 2**n under ALPHA.
 
 
-class MetricRow(NamedTuple):
-    name: str
-    value: str
-    divisor: str
-    interval: str
-    delta: str
-    tone: str
-    """Of the delta: good, bad or plain."""
+def title(report: Report) -> str:
+    return f"{report.verdict} outside quarantine" if _spares_regressions(report) else report.verdict
 
 
-def metric_name(metric: str, top_k: int | str = "K") -> str:
-    return _NAMES[METRICS.index(metric)].format(k=top_k)
+def tone(report: Report) -> str:
+    return "warn" if _spares_regressions(report) else TONES[report.verdict]
 
 
-def rate(value: float | None) -> str:
-    return "n/a" if value is None else f"{value:.3f}"
+def _spares_regressions(report: Report) -> bool:
+    regressed = report.leading_diff.of_kind(Kind.REGRESSED) if report.leading_diff else []
+    return TONES[report.verdict] == "good" and any(c.case.quarantined for c in regressed)
 
 
-def figure(summary: Summary, metric: str) -> str:
-    if metric not in RATES:
-        return f"{summary.counts[metric]:,}"
-    return rate(summary.rate(metric))
-
-
-def summary_cells(summary: Summary) -> list[str]:
-    """Goes under `summary_headings`."""
-    passed = f"{summary.passed_cases:,}/{summary.total_cases:,}"
-    return [passed, *(figure(summary, metric) for metric in (*RATES, "false_positive_count"))]
-
-
-def summary_headings() -> list[str]:
-    return ["Passed", "Recall", "Precision", "MRR", "No-match", "False pos."]
-
-
-def headline(assessment: Assessment) -> str:
-    """What follows the verdict's word."""
-    summary, diff = assessment.summary, assessment.diff
+def headline(report: Report) -> str:
+    """What follows the title."""
+    summary, diff = report.summary, report.leading_diff
     parts = [f"{summary.passed_cases:,} of {counted(summary.total_cases, 'case')} pass"]
     if summary.error_cases:
         parts.append(f"{summary.error_cases:,} without an answer")
-    if diff and diff.pairs:
-        regressed, fixed = (len(diff.of_kind(kind)) for kind in (Kind.REGRESSED, Kind.FIXED))
-        parts.append(f"{regressed:,} regressed and {fixed:,} fixed since {assessment.previous}")
+    if diff and report.answered and any(c.new and c.kind is not Kind.ADDED for c in diff.changes):
+        parts.append(tally(diff))
     return "; ".join(parts)
 
 
-def reasons(assessment: Assessment) -> list[str]:
+def tally(diff: Diff) -> str:
+    regressed, fixed = (len(diff.gated_ids(kind)) for kind in (Kind.REGRESSED, Kind.FIXED))
+    parts = [f"{regressed:,} regressed and {fixed:,} fixed since {diff.old.name}"]
+    if spared := len(diff.of_kind(Kind.REGRESSED)) - regressed:
+        parts.append(f"{spared:,} regressed in quarantine")
+    if drops := diff.drift.drops:
+        parts.append(f"{some_of(drop.metric.name(diff.options.top_k) for drop in drops)} dropped")
+    return "; ".join(parts)
+
+
+def reasons(report: Report) -> list[str]:
     """Why the verdict is not a plain pass."""
-    lines = [f"the run stopped: {assessment.stopped}"] if assessment.stopped else []
-    if unanswered := assessment.unanswered:
-        lines.append(f"no answer for {counted(len(unanswered), 'case')}")
-    if gate := assessment.gate:
-        lines += [*gate.obstacles, *gate.failures]
-    since = assessment.failing_since.items()
+    lines = [f"the run stopped: {report.stopped}"] if report.stopped else []
+    if report.unanswered:
+        lines.append(f"no answer for {counted(len(report.unanswered), 'case')}")
+    if report.is_on_another_scale:
+        threshold = report.options.confidence_threshold
+        lines.append(
+            f"every confidence is between 0 and 1, but the threshold of {threshold:g} is on a "
+            f"scale of 0 to 100; give the threshold as a fraction, such as {threshold / 100:g}"
+        )
+    if gate := report.gate:
+        if report.verdict is not Verdict.NO_VERDICT:
+            lines += [
+                _obstacle(kind, about, gate, report) for kind, about in gate.obstacles.items()
+            ]
+        lines += _failures(gate)
+    if (diff := report.leading_diff) and diff.is_worse and (not gate or diff is gate.diff):
+        lines += losses_and_gains(diff)
+    since = report.failing_since.items()
     return lines + [f"{case_id} has been failing since {run}" for case_id, run in since]
 
 
-def notices(assessment: Assessment) -> list[str]:
-    """What a reader must know to take the figures rightly."""
-    lines = []
-    if assessment.every_list_is_empty:
-        ids = ", ".join(map(str, assessment.recording.repository_ids))
-        lines.append(
-            f"Every list is empty. Check the repository id{f' ({ids})' if ids else ''}, "
-            "and that the service's index holds that repository's commits."
+def _failures(gate: Gate) -> Iterator[str]:
+    if gate.diff and (regressed := gate.diff.gated_ids(Kind.REGRESSED)):
+        yield f"{counted(len(regressed), 'case')} regressed: {some_of(regressed)}"
+    if gate.failed_cases:
+        yield f"{counted(len(gate.failed_cases), 'case')} failed: {some_of(gate.failed_cases)}"
+    for bound, value in gate.broken_bounds:
+        flag = "--min" if bound.is_floor else "--max"
+        yield f"{bound.metric.key} is {value:.6g}, which breaks {flag} {bound.limit:g}"
+
+
+def losses_and_gains(diff: Diff) -> Iterator[str]:
+    top_k = diff.options.top_k
+    for drop in diff.drift.drops:
+        share = f" by {abs(drop.new - drop.old) / drop.old:.1%}" if drop.old else ""
+        behind = f", in {some_of(drop.losers, 8)}" if drop.losers else ""
+        differs = abs(drop.new - (diff.new_summary.value(drop.metric) or 0)) > 1e-9
+        basis = " as the gate counts it" if differs else ""
+        yield (
+            f"{drop.metric.name(top_k)} {'dropped' if drop.new < drop.old else 'rose'}{share}, "
+            f"{_from_to(drop)}{basis} (the limit is {drop.allowed * 100:g}%){behind}"
         )
-    if assessment.verdict is Verdict.PASS and assessment.has_regressions:
-        lines.append("Cases regressed that the gate does not cover.")
-    if (header := assessment.header) and header.selection:
-        lines.append("The run was filtered, so it says nothing of the other cases.")
-    if diff := assessment.diff:
-        if len({k for k in (*diff.asked_k, diff.rules.top_k) if k}) > 1:
-            old, new = (f"K = {k}" if k else "an unknown K" for k in diff.asked_k)
-            lines.append(
-                f"The old side asked for {old} and the new for {new}, "
-                f"so the diff uses K = {diff.rules.top_k}."
+    gains = [f"{gain.metric.name(top_k)} went {_from_to(gain)}" for gain in diff.drift.gains]
+    if fixed := diff.gated_ids(Kind.FIXED):
+        gains.append(f"{some_of(fixed, 5)} now {'passes' if len(fixed) == 1 else 'pass'}")
+    if gains:
+        yield f"in trade, {'; '.join(gains)}"
+
+
+def _from_to(move: Move) -> str:
+    digits = 3 if move.metric.is_rate else 0
+    return f"from {move.old:.{digits}f} to {move.new:.{digits}f}"
+
+
+def _obstacle(obstacle: Obstacle, about: Sequence[str], gate: Gate, report: Report) -> str:
+    match obstacle:
+        case Obstacle.NO_BASELINE:
+            return f"there is no baseline; if this run is good, start one: {accept_command(report)}"
+        case Obstacle.OTHER_OPTIONS:
+            changes = gate.regression.option_changes if gate.regression else ()
+            return (
+                f"the options differ ({', '.join(map(option_change, changes))}); "
+                f"run with the baseline's, or adopt these with {accept_command(report)}"
             )
-        if len(set(diff.repeats)) > 1:
-            lines.append(
-                "The old side has --repeat {} and the new --repeat {}, ".format(*diff.repeats)
-                + f"so the diff uses the first {counted(min(diff.repeats), 'answer')} of each case."
+        case Obstacle.GUARDED_CASES_MISSING:
+            return (
+                f"the case file lacks {counted(len(about), 'case')} of the baseline "
+                f"({some_of(about)}); put them back, or let them go with {accept_command(report)}"
             )
-        if len(diff.pairs) < len(diff.changes):
-            lines.append(f"The changes cover the {counted(len(diff.pairs), 'case')} compared.")
-    return lines
-
-
-def metric_rows(assessment: Assessment) -> list[MetricRow]:
-    summary, rows = assessment.summary, []
-    for metric in METRICS:
-        divisor = interval = ""
-        if metric == "mean_reciprocal_rank":
-            divisor = f"over {summary.rates[metric].whole:,}"
-        elif ratio := summary.rates.get(metric):
-            divisor = f"{ratio.part:,}/{ratio.whole:,}"
-            interval = "{:.2f} to {:.2f}".format(*wilson_interval(*ratio)) if ratio.whole else ""
-        name = metric_name(metric, assessment.rules.top_k)
-        change = _delta(assessment.diff, metric)
-        rows.append(MetricRow(name, figure(summary, metric), divisor, interval, *change))
-    return rows
-
-
-def _delta(diff: Diff | None, metric: str) -> tuple[str, str]:
-    if diff is None or not diff.pairs:
-        return "", "plain"
-    if not (diff.old_summary.is_defined(metric) and diff.new_summary.is_defined(metric)):
-        return "n/a", "plain"
-    delta = diff.delta(metric)
-    if abs(delta) < 1e-12:
-        return "=", "plain"
-    is_rate = metric in RATES
-    tone = "good" if (delta > 0) == is_rate else "bad"
-    return format(delta, "+.3f" if is_rate else "+,"), tone
-
-
-def significance_lines(diff: Diff | None) -> list[str]:
-    """Whether the change is real, in plain words."""
-    if diff is None:
-        return []
-    tests, lines = diff.significance, []
-    match_cases = diff.new_summary.rates["recall_at_k"].whole
-    for name, flips, total in (
-        ("Passes", tests.passed, len(diff.pairs)),
-        ("Recall", tests.recall_at_k, match_cases),
-    ):
-        if flips.lost or flips.gained:
-            reading = _reading(flips.p_value)
-            if flips.lost + flips.gained < _FLIPS_FOR_SIGNIFICANCE:
-                reading = "the set is too small to tell so few changes from chance"
-            lines.append(
-                f"{name}: {flips.lost:,} lost and {flips.gained:,} gained of {total:,}, "
-                f"{_p(flips.p_value)}: {reading}."
+        case Obstacle.NO_GUARDED_CASE_ASKED:
+            return (
+                "no guarded case was asked, so nothing could have failed; "
+                "a guarded case is one that passed in the baseline and is outside quarantine"
             )
-    for metric, test in (
-        ("mean_reciprocal_rank", tests.mean_reciprocal_rank),
-        ("precision_at_k", tests.precision_at_k),
-    ):
-        if any(test.interval):
-            low, high = test.interval
-            lines.append(
-                f"{metric_name(metric, diff.rules.top_k)}: {diff.delta(metric):+.3f} "
-                f"(95%: {low:+.3f} to {high:+.3f}), {_p(test.p_value)}: "
-                f"{_reading(test.p_value)}."
+        case Obstacle.TOO_MANY_NEWCOMERS:
+            return (
+                "over a third of the recommendations are newcomers, which nobody has judged; "
+                f"label them with {review_command(report)}"
             )
-    return lines
+        case Obstacle.NOTHING_IN_COMMON:
+            return "the two sides have no answered case in common outside quarantine"
+        case Obstacle.NO_CASE_TO_JUDGE:
+            return "every case is in quarantine or is a draft, so nothing could have failed"
+        case Obstacle.METRIC_UNDEFINED:
+            return f"{some_of(about)} has a divisor of 0, so its bound cannot be applied"
 
 
-def _p(p_value: float) -> str:
-    return "p < 0.001" if p_value < 0.001 else f"p = {p_value:.2g}"
+def option_change(change: OptionChange) -> str:
+    old, new = ("on" if v is True else "off" if v is False or v is None else v for v in change[1:])
+    return f"--{change.name.replace('_', '-')} {old} → {new}"
 
 
-def _reading(p_value: float) -> str:
-    return "unlikely to be chance" if p_value < ALPHA else "could be chance"
+def meta_changes(report: Report) -> list[str]:
+    """What differs in `--meta`, from the leading side and then from the other."""
+    lines: dict[str, str] = {}
+    for diff in filter(None, (report.leading_diff, report.diff)):
+        changes = diff.meta_changes.items()
+        if text := some_of(f"{k} {_meta(old)} → {_meta(new)}" for k, (old, new) in changes):
+            lines.setdefault(text, f"Since {diff.old.name}: {text}")
+    return list(lines.values())
 
 
-def provenance(assessment: Assessment) -> str:
+def _meta(value: str | None) -> str:
+    return "(none)" if value is None else shorten(value, 60)
+
+
+def provenance(report: Report) -> str:
     """Where the answers came from, and what it took to get them."""
-    header, effort = assessment.header, assessment.effort
-    if header is None:
-        return assessment.recording.name
-    parts = [header.target.url or f"built-in matcher on {header.target.matcher}"]
+    if (header := report.header) is None:
+        return report.recording.name
+    effort = report.effort
+    parts = [header.target.description, *(f"{k}={_meta(v)}" for k, v in header.meta.items())]
     if effort.latency_p50_ms is not None:
-        parts.append(
-            f"latency p50 {effort.latency_p50_ms:,.0f} ms, p95 {effort.latency_p95_ms:,.0f} ms"
-        )
+        p50, p95 = effort.latency_p50_ms, effort.latency_p95_ms
+        parts.append(f"latency p50 {p50:,.0f} ms, p95 {p95:,.0f} ms")
     parts.append(f"{effort.retries:,} {'retry' if effort.retries == 1 else 'retries'}")
     return "; ".join(parts)

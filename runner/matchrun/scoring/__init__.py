@@ -1,1 +1,1 @@
-"""Pure functions: metrics, diff, statistics and sweep."""
+"""Pure functions: grades, metrics, the diff, statistics and the sweep."""

@@ -1,67 +1,58 @@
-"""What changed between two runs, with both judged by the newer labels and the same rules."""
+"""The one comparison of two sides. The gate, `diff`, `accept` and every headline use it."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from enum import StrEnum
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, Protocol
 
-from matchrun.answers import Recommendation
-from matchrun.cases.case import Case
-from matchrun.hashes import same_commit
-from matchrun.scoring.metrics import Summary, summarise
-from matchrun.scoring.outcomes import Answers, Outcome, Rules, judge_repeats
-from matchrun.scoring.significance import Significance, significance
-
-
-class Side(Protocol):
-    @property
-    def cases(self) -> Sequence[Case]: ...
-    @property
-    def answers(self) -> Answers: ...
-    @property
-    def top_k(self) -> int | None: ...
-    @property
-    def repeat(self) -> int: ...
-
-
-class Kind(StrEnum):
-    REGRESSED = "regressed"
-    FIXED = "fixed"
-    CHANGED = "changed"
-    ADDED = "added"
-    REMOVED = "removed"
-    EDITED = "edited"
-    UNANSWERED = "unanswered"
-    SAME = "same"
-
-
-COMPARED = (Kind.REGRESSED, Kind.FIXED, Kind.CHANGED, Kind.SAME)
-
-
-class Change(NamedTuple):
-    kind: Kind
-    case: Case
-    old: Outcome | None
-    new: Outcome | None
+from matchrun.scoring.changes import Change, Kind, changes_between
+from matchrun.scoring.drift import Drift, drift_of
+from matchrun.scoring.metrics import main_metrics
+from matchrun.scoring.options import Options
+from matchrun.scoring.sides import Side
+from matchrun.scoring.significance import Flips, Pairs, flipped_passes, paired_test
+from matchrun.scoring.statistics import Resampled
+from matchrun.scoring.summary import Summary, summarise
 
 
 @dataclass(frozen=True)
 class Diff:
-    rules: Rules
-    asked_k: tuple[int | None, int | None]
-    """The K that the old and the new side asked for."""
-    repeats: tuple[int, int]
-    changes: list[Change]
-    """One for every case of either side."""
+    old: Side
+    new: Side
+    options: Options
+    changes: Sequence[Change]
+    drift: Drift
 
     def of_kind(self, kind: Kind) -> list[Change]:
+        if kind is Kind.EDITED:
+            return [change for change in self.changes if change.edited]
         return [change for change in self.changes if change.kind is kind]
 
+    def gated_ids(self, kind: Kind) -> list[str]:
+        """The cases of that kind, outside quarantine."""
+        return [change.case.case_id for change in self.of_kind(kind) if change.case.is_gated]
+
+    @property
+    def slipped(self) -> list[Change]:
+        return [c for c in self.changes if c.new and c.case.case_id in self.drift.slipped]
+
+    @property
+    def is_worse(self) -> bool:
+        """A gain elsewhere does not pay for a loss."""
+        return bool(self.drift.drops or self.gated_ids(Kind.REGRESSED))
+
+    @property
+    def is_better(self) -> bool:
+        return not self.is_worse and bool(self.drift.gains or self.gated_ids(Kind.FIXED))
+
+    @property
+    def has_common_ground(self) -> bool:
+        """Whether both sides answered a case outside quarantine."""
+        return any(change.pair and change.case.is_gated for change in self.changes)
+
     @cached_property
-    def pairs(self) -> list[tuple[Outcome, Outcome]]:
-        """The cases compared: asked alike and answered on both sides."""
-        return [(c.old, c.new) for c in self.changes if c.kind in COMPARED and c.old and c.new]
+    def pairs(self) -> Pairs:
+        """The cases that were asked alike and answered on both sides."""
+        return [pair for change in self.changes if not change.edited and (pair := change.pair)]
 
     @cached_property
     def old_summary(self) -> Summary:
@@ -72,64 +63,21 @@ class Diff:
         return summarise(new for _, new in self.pairs)
 
     @cached_property
-    def significance(self) -> Significance:
-        return significance(self.pairs)
+    def significance(self) -> dict[str, Flips | Resampled]:
+        """A paired test of the passes, under `passed`, and of each main rate, under its key."""
+        rates = {m.key: paired_test(m, self.pairs) for m in main_metrics() if m.is_rate}
+        return {"passed": flipped_passes(self.pairs), **rates}
 
-    def delta(self, metric: str) -> float:
-        return self.new_summary.value(metric) - self.old_summary.value(metric)
-
-
-def compare(old: Side, new: Side, rules: Rules) -> Diff:
-    """At the smaller K and the fewer repeats: the worst of four is no match for one answer."""
-    rules = replace(rules, top_k=min(k for k in (rules.top_k, old.top_k, new.top_k) if k))
-    earlier = {case.case_id: case for case in old.cases}
-    changes = []
-    for case in new.cases:
-        asked, answers = earlier.pop(case.case_id, None), new.answers[case.case_id]
-        if asked is None:
-            changes.append(Change(Kind.ADDED, case, None, judge_repeats(case, answers, rules)))
-            continue
-        before = judge_repeats(case, old.answers[case.case_id][: new.repeat], rules)
-        after = judge_repeats(case, answers[: old.repeat], rules)
-        kind = _kind(before, after) if case.asks_the_same_as(asked) else Kind.EDITED
-        changes.append(Change(kind, case, before, after))
-    changes += [
-        Change(Kind.REMOVED, case, judge_repeats(case, old.answers[case.case_id], rules), None)
-        for case in earlier.values()
-    ]
-    return Diff(rules, (old.top_k, new.top_k), (old.repeat, new.repeat), changes)
+    @property
+    def meta_changes(self) -> dict[str, tuple[str | None, str | None]]:
+        old, new = self.old.meta, self.new.meta
+        return {k: (old.get(k), new.get(k)) for k in {**old, **new} if old.get(k) != new.get(k)}
 
 
-def _kind(old: Outcome, new: Outcome) -> Kind:
-    if old.error is not None or new.error is not None:
-        return Kind.UNANSWERED
-    if old.passed != new.passed:
-        return Kind.REGRESSED if old.passed else Kind.FIXED
-    same = len(old.top) == len(new.top) and all(map(_same_recommendation, old.top, new.top))
-    return Kind.SAME if same else Kind.CHANGED
-
-
-def _same_recommendation(old: Recommendation, new: Recommendation) -> bool:
-    return old.confidence == new.confidence and _same_hash(old, new)
-
-
-def _same_hash(one: Recommendation, other: Recommendation) -> bool:
-    return one.commit_hash == other.commit_hash or same_commit(one.commit_hash, other.commit_hash)
-
-
-def place_of(commit: Recommendation, outcome: Outcome) -> tuple[int, Recommendation] | None:
-    """The rank and entry of `commit` in the whole stored list, past K too."""
-    for rank, listed in enumerate(outcome.answer.recommendations, start=1):
-        if _same_hash(listed, commit):
-            return rank, listed
-    return None
-
-
-def moved_parts(old: Recommendation, new: Recommendation) -> list[tuple[str, float, float]]:
-    """The parts of `score_breakdown` that differ, each with its old and new value."""
-    before = dict(old.breakdown)
-    return [
-        (name, before[name], value)
-        for name, value in new.breakdown
-        if name != "total" and before.get(name, value) != value
-    ]
+def diff_of(
+    old: Side, new: Side, options: Options, max_drop: Mapping[str, float] | None = None
+) -> Diff:
+    """Both sides are cut to the smallest K that either of them or `options` has."""
+    options = Options.of(options, top_k=min(k for k in (options.top_k, old.top_k, new.top_k) if k))
+    changes = list(changes_between(old, new, options))
+    return Diff(old, new, options, changes, drift_of(changes, old, options, max_drop or {}))

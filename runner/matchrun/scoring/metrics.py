@@ -1,100 +1,159 @@
-"""The seven metrics, pooled over outcomes."""
+"""The metrics. To add one, define it in `METRICS`: everything else loops over that."""
 
 import math
-from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from enum import Enum, auto
 
-from matchrun.scoring.outcomes import Outcome
+from matchrun.cases.case import DISTRACTOR, EXPECTED, UNLABELLED
+from matchrun.scoring.grades import Grade
 
-RATES = ("recall_at_k", "precision_at_k", "mean_reciprocal_rank", "no_match_accuracy")
-COUNTS = ("false_positive_count", "high_confidence_false_positive_count", "distractor_hit_count")
-METRICS = RATES + COUNTS
+Share = tuple[float, int]
+"""What one case adds to a metric's numerator and to its divisor."""
+
+NO_SHARE = (0, 0)
 
 
-class Ratio(NamedTuple):
-    part: float
-    whole: int
+class Scale(Enum):
+    """What kind of number a metric is, which decides its interval and its paired test."""
 
-    @property
-    def value(self) -> float:
-        return self.part / self.whole if self.whole else 0.0
+    CASES = auto()
+    """A share of cases. It gets a Wilson interval and McNemar's exact test."""
+    RECOMMENDATIONS = auto()
+    """A share of recommendations. It gets a Wilson interval and a randomization test."""
+    MEAN = auto()
+    """A mean over cases. It gets a randomization test."""
+    COUNT = auto()
+    """A sum over cases."""
 
 
 @dataclass(frozen=True)
-class Summary:
-    """An errored case never passes, and stays in every divisor."""
+class Metric:
+    """One measure of a run. Its value is the sum of the cases' parts over that of their wholes."""
 
-    total_cases: int
-    passed_cases: int
-    error_cases: int
-    rates: dict[str, Ratio]
-    counts: dict[str, int]
+    key: str
+    title: str
+    """For people. `{k}` stands for K."""
+    formula: str
+    scale: Scale
+    share: Callable[[Grade], Share]
+    higher_is_better: bool = True
+    heading: str | None = None
+    """Its short name, if it has a column in the tables of runs and tags."""
+    max_drop: float | None = None
+    """The share of its accepted value that it may lose before the gate is red, by default."""
 
-    def value(self, metric: str) -> float:
-        return self.rates[metric].value if metric in self.rates else self.counts[metric]
+    @property
+    def is_rate(self) -> bool:
+        return self.scale is not Scale.COUNT
 
-    def is_defined(self, metric: str) -> bool:
-        return metric in self.counts or self.rates[metric].whole > 0
+    @property
+    def has_interval(self) -> bool:
+        return self.scale in (Scale.CASES, Scale.RECOMMENDATIONS)
 
-    def rate(self, metric: str) -> float | None:
-        """None where the divisor is 0."""
-        return self.value(metric) if self.is_defined(metric) else None
+    def name(self, top_k: int | str = "K") -> str:
+        return self.title.format(k=top_k)
 
-    def to_json(self) -> dict[str, float]:
-        return {
-            "total_cases": self.total_cases,
-            "passed_cases": self.passed_cases,
-            "match_cases": self.rates["recall_at_k"].whole,
-            "no_match_cases": self.rates["no_match_accuracy"].whole,
-            **{metric: self.value(metric) for metric in METRICS},
-            "error_cases": self.error_cases,
-        }
-
-
-def summarise(outcomes: Iterable[Outcome]) -> Summary:
-    """
-    recall_at_k          = match cases with an expected commit in the first K / match cases
-    precision_at_k       = expected or accepted recommendations / all recommendations
-    mean_reciprocal_rank = sum of 1 / rank of the first expected commit / match cases
-    no_match_accuracy    = no-match cases that pass / no-match cases
-    """
-    total = passed = errors = match_cases = found = no_match_passes = 0
-    recommended = wrong = confident = distractors = 0
-    reciprocal_ranks = []
-    for outcome in outcomes:
-        total += 1
-        passed += outcome.passed
-        errors += outcome.answer.error is not None
-        recommended += len(outcome.top)
-        wrong += len(outcome.false_positives)
-        confident += len(outcome.confident_false_positives)
-        distractors += len(outcome.distractor_hits)
-        if outcome.case.should_match:
-            match_cases += 1
-            found += outcome.rank is not None
-            reciprocal_ranks.append(outcome.reciprocal_rank)
-        else:
-            no_match_passes += outcome.passed
-    rates = (
-        Ratio(found, match_cases),
-        Ratio(recommended - wrong, recommended),
-        Ratio(math.fsum(reciprocal_ranks), match_cases),
-        Ratio(no_match_passes, total - match_cases),
-    )
-    return Summary(
-        total,
-        passed,
-        errors,
-        dict(zip(RATES, rates, strict=True)),
-        dict(zip(COUNTS, (wrong, confident, distractors), strict=True)),
-    )
+    def gain(self, old: float, new: float) -> float:
+        """How much better `new` is. A loss is negative."""
+        return new - old if self.higher_is_better else old - new
 
 
-def summarise_by_tag(outcomes: Iterable[Outcome]) -> dict[str, Summary]:
-    tagged = defaultdict(list)
-    for outcome in outcomes:
-        for tag in set(outcome.case.tags):
-            tagged[tag].append(outcome)
-    return {tag: summarise(tagged[tag]) for tag in sorted(tagged)}
+def _ndcg(grade: Grade) -> float:
+    found = grade.ranks_of(EXPECTED)[: grade.possible_hits]
+    ideal = range(1, grade.possible_hits + 1)
+    gained, possible = (sum(1 / math.log2(rank + 1) for rank in ranks) for ranks in (found, ideal))
+    return gained / possible
+
+
+_DEFINITIONS = (
+    Metric(
+        "recall_at_k",
+        "Recall@{k}",
+        "Match cases with an expected commit in the first K / match cases",
+        Scale.CASES,
+        lambda g: (g.rank is not None, 1) if g.should_match else NO_SHARE,
+        heading="Recall",
+    ),
+    Metric(
+        "precision_at_k",
+        "Precision@{k}",
+        "Expected or accepted recommendations / all recommendations",
+        Scale.RECOMMENDATIONS,
+        lambda g: (len(g.roles) - len(g.false_positives), len(g.roles) - g.newcomers),
+        heading="Precision",
+        max_drop=0.05,
+    ),
+    Metric(
+        "mean_reciprocal_rank",
+        "MRR",
+        "Mean over match cases of 1 / the first expected commit's rank, or 0 for a miss",
+        Scale.MEAN,
+        lambda g: (g.reciprocal_rank, 1) if g.should_match else NO_SHARE,
+        heading="MRR",
+        max_drop=0.05,
+    ),
+    Metric(
+        "no_match_accuracy",
+        "No-match accuracy",
+        "No-match cases that pass / no-match cases",
+        Scale.CASES,
+        lambda g: NO_SHARE if g.should_match else (g.passed, 1),
+        heading="No-match",
+    ),
+    Metric(
+        "false_positive_count",
+        "False positives",
+        "Recommendations that are neither expected nor accepted, or that repeat a commit",
+        Scale.COUNT,
+        lambda g: (len(g.false_positives), 0),
+        higher_is_better=False,
+        heading="False pos.",
+    ),
+    Metric(
+        "high_confidence_false_positive_count",
+        "Confident false positives",
+        "False positives that are confident",
+        Scale.COUNT,
+        lambda g: (len(g.confident_false_positives), 0),
+        higher_is_better=False,
+    ),
+    Metric(
+        "distractor_hit_count",
+        "Distractor hits",
+        "Recommendations that are distractors",
+        Scale.COUNT,
+        lambda g: (g.roles.count(DISTRACTOR), 0),
+        higher_is_better=False,
+    ),
+    Metric(
+        "ndcg_at_k",
+        "nDCG@{k}",
+        "Mean over match cases of the sum of 1 / log2(rank + 1) over the expected commits, "
+        "divided by that of a perfect list",
+        Scale.MEAN,
+        lambda g: (_ndcg(g), 1) if g.should_match else NO_SHARE,
+        heading="nDCG",
+        max_drop=0.05,
+    ),
+    Metric(
+        "judged_at_k",
+        "Judged@{k}",
+        "Recommendations that carry a label of any kind / all recommendations",
+        Scale.RECOMMENDATIONS,
+        lambda g: (len(g.roles) - g.roles.count(UNLABELLED), len(g.roles)),
+    ),
+)
+
+METRICS = {metric.key: metric for metric in _DEFINITIONS}
+"""Every metric, by its key."""
+
+
+def rates_first() -> list[Metric]:
+    """The metrics in the order in which people are shown them."""
+    return sorted(METRICS.values(), key=lambda metric: not metric.is_rate)
+
+
+def main_metrics() -> list[Metric]:
+    """Those that have a column in tables."""
+    return [metric for metric in rates_first() if metric.heading]

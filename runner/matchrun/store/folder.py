@@ -1,6 +1,5 @@
 """A target's folder under `results/`: its runs, its lock and its side files."""
 
-import hashlib
 import os
 import re
 import socket
@@ -9,10 +8,12 @@ from contextlib import contextmanager, suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+from matchrun import log
 from matchrun.errors import InputError, NoVerdictError
 from matchrun.files import cannot_write, pretty_json, read_json, write_text
-from matchrun.store.reader import Entry, read_entry
+from matchrun.store.reader import read_entry
 from matchrun.store.schema import now
+from matchrun.store.snapshot import Entry
 from matchrun.text import some_of
 
 _STAMP = "%Y%m%dT%H%M%S.%fZ"
@@ -26,15 +27,23 @@ def refuse(error: InputError) -> None:
     raise error
 
 
+def log_damage(error: InputError) -> None:
+    log.error(f"passed over: {error}")
+
+
 def check_target_name(name: str) -> None:
     if not _TARGET_NAME.fullmatch(name):  # Not quoted: it may be a URL with a password.
         raise InputError("a target's name may hold only letters, digits, ., - and _")
 
 
-def derived_name(readable: str, *identity: object) -> str:
-    """A folder name for a target that has none: something to read, and a hash that tells apart."""
-    slug = re.sub(r"[^\w.]+", "-", readable).strip("-.")[:60] or "target"
-    return f"{slug}-{hashlib.sha256(ascii(identity).encode()).hexdigest()[:8]}"
+def is_kept_in_a_target_folder(path: Path) -> bool:
+    """Whether `path` is named like a run, or like a side file in a folder of runs."""
+    side_files = ("baseline.json", "scratch.json", "accepted.json", ".lock", ".holder")
+    if path.name in side_files:
+        return any(_RUN_FILE.fullmatch(run.name) for run in path.parent.glob("*.jsonl")) or (
+            (path.parent / ".lock").exists()
+        )
+    return bool(_RUN_FILE.fullmatch(path.name))
 
 
 class TargetFolder:
@@ -85,10 +94,10 @@ class TargetFolder:
         raise InputError(f"{self.path} holds no finished run")
 
     def find(self, label_or_name: str) -> Path | None:
-        """The run of that name, or else the newest finished one with that label."""
+        """The run of that name, or else the newest one with that label."""
         if label_or_name in self.run_names():
             return self.run_file(label_or_name)
-        labelled = (e for e in self.entries() if e.closing and e.header.label == label_or_name)
+        labelled = (e for e in self.entries() if e.header.label == label_or_name)
         return next((entry.path for entry in labelled), None)
 
     def next_run_file(self) -> Path:

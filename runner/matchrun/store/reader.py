@@ -1,78 +1,28 @@
-"""Reading snapshots line by line, at any size."""
+"""Reading snapshots line by line."""
 
-import json
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO
 
+import msgspec
+from msgspec import structs
 from pydantic import ValidationError
 
-from matchrun.answers import Answer, read_recommendations
+from matchrun.answers import Answer
 from matchrun.cases.case import Case
 from matchrun.cases.reader import parse_case
 from matchrun.errors import InputError, NoVerdictError, validation_problems
-from matchrun.files import JsonObject, cannot_read, finite_or_null, json_line, require_version
-from matchrun.matchers.whylog.responses import MatchResponse, raw_applications
-from matchrun.store.recording import Recording
+from matchrun.files import MEGABYTE, cannot_read, json_line, require_version
+from matchrun.matchers.whylog.responses import MatchResponse, ResponseError
+from matchrun.store import format_1
 from matchrun.store.schema import FORMAT_KEY, FORMAT_VERSION, AnswerLine, Closing, Header
+from matchrun.store.snapshot import Entry, Snapshot, parse_line
+from matchrun.strict_json import NotJsonError
+from matchrun.text import printable, shorten
 
-
-@dataclass(frozen=True)
-class Entry:
-    """A snapshot's first and last lines: enough to list it and to choose among runs."""
-
-    path: Path
-    header: Header
-    closing: Closing | None
-
-    @property
-    def name(self) -> str:
-        return self.path.stem
-
-    @property
-    def complete(self) -> bool:
-        return self.closing is not None and self.closing.complete
-
-
-@dataclass
-class Snapshot(Recording):
-    header: Header
-
-    @classmethod
-    def of(
-        cls,
-        path: Path,
-        header: Header,
-        cases: list[Case],
-        answers: Mapping[tuple[int, int], Answer],
-    ) -> "Snapshot":
-        """`answers` has one for each position and repeat."""
-        repeats = range(1, header.options.repeat + 1)
-        by_id = {
-            case.case_id: [answers[position, repeat] for repeat in repeats]
-            for position, case in enumerate(cases)
-        }
-        return cls(path, cases, by_id, header.target.repository_ids, header.options.top_k, header)
-
-    @property
-    def name(self) -> str:
-        return f"{self.path.stem} ({self.header.label})" if self.header.label else self.path.stem
-
-    @property
-    def repeat(self) -> int:
-        return self.header.options.repeat
-
-    def applications(self, answers: Iterable[Answer]) -> Iterator[JsonObject]:
-        with self.path.open("rb") as file:
-            for answer in answers:
-                file.seek(answer.location)
-                line = json.loads(
-                    file.readline(), parse_constant=finite_or_null, parse_float=finite_or_null
-                )
-                yield raw_applications(line["response"])[line["application"]]
+MAX_LINE_BYTES = 64 * MEGABYTE
 
 
 def is_snapshot(path: Path) -> bool:
@@ -85,16 +35,17 @@ def is_snapshot(path: Path) -> bool:
 
 def read_entry(path: Path) -> Entry:
     with _opened(path) as file:
-        first = file.readline()
         with _damage_at(path, "line 1"):
-            fields = json.loads(first)
+            fields = parse_line(_bounded(file.readline(MAX_LINE_BYTES + 1)))
             require_version(path, fields[FORMAT_KEY], FORMAT_VERSION)
             header = Header.model_validate(fields)
-        last = _last_line(file, start=len(first))
-    with _damage_at(path, "the last line"):
-        fields = _parse_unless_torn(last)
-        closed = fields is not None and "position" not in fields
-        return Entry(path, header, Closing.model_validate(fields) if closed else None)
+        with _damage_at(path, "the last line"):
+            fields = _parse_unless_torn(_last_line(file))
+            if fields is None or "position" in fields:
+                return Entry(path, header, None)
+            if header.matchrun_snapshot == 1:
+                fields = format_1.closing_with_divisors(fields)
+            return Entry(path, header, Closing.model_validate(fields))
 
 
 def read_snapshot(path: Path, known_cases: Sequence[Case] = ()) -> Snapshot:
@@ -108,70 +59,86 @@ def read_snapshot(path: Path, known_cases: Sequence[Case] = ()) -> Snapshot:
     known = {case.case_id: case for case in known_cases}
     cases: dict[int, Case] = {}
     answers: dict[tuple[int, int], Answer] = {}
-    for line, case, answer in read_answers(path):
+    for line, case, answer in read_answers(entry):
         if answers.setdefault((line.position, line.repeat), answer) is not answer:
             raise InputError(f"{path}: damaged snapshot: {case.case_id!r} is answered twice")
         cases[line.position] = known[case.case_id] if known.get(case.case_id) == case else case
 
     positions, repeats = range(header.case_count), range(1, header.options.repeat + 1)
-    due = len(positions) * len(repeats)
+    due = header.case_count * header.options.repeat
     if len(answers) != due or any((p, r) not in answers for p in positions for r in repeats):
         raise InputError(f"{path}: damaged snapshot: it holds {len(answers)} of {due} answers")
     return Snapshot.of(path, header, [cases[position] for position in positions], answers)
 
 
 def read_answers(
-    path: Path, case_id: str | None = None
+    run: Entry, case_id: str | None = None
 ) -> Iterator[tuple[AnswerLine, Case, Answer]]:
     """Every whole answer line, or those of one case, whether the run finished or not."""
     wanted = b"" if case_id is None else json_line(case_id)
-    with _opened(path) as file:
-        offset = len(file.readline())
-        for number, text in enumerate(file, start=2):
-            location, offset = offset, offset + len(text)
-            if wanted not in text:
-                continue
+    keys = [format_1.CASE_KEYS] if run.header.matchrun_snapshot == 1 else []
+    with _opened(run.path) as file:
+        end = len(file.readline())
+        for number, text in enumerate(iter(lambda: file.readline(MAX_LINE_BYTES + 1), b""), 2):
+            offset, end = end, end + len(text)
             try:
-                fields = _parse_unless_torn(text)
+                fields = _parse_unless_torn(text) if wanted in _bounded(text) else None
                 if fields is None or "finished_at" in fields:
                     continue
-                line = AnswerLine.model_validate(fields)
-                case, answer = parse_case(line.case), _answer(line, location)
+                line = msgspec.convert(fields, AnswerLine)
+                case, answer = parse_case(line.case, *keys), _answer(line, offset)
             except _DAMAGE as error:
-                raise _damaged(path, f"line {number}", error) from None
+                raise _damaged(run.path, f"line {number}", error) from None
             if case_id in (None, case.case_id):
                 yield line, case, answer
 
 
-def _answer(line: AnswerLine, location: int) -> Answer:
+def _answer(line: AnswerLine, offset: int) -> Answer:
     if line.error is not None:
-        return Answer((), line.error, line.attempts, line.latency_ms, location)
-    if line.application is None:
+        answer = Answer(error=line.error)
+    elif line.application is None or line.response is None:
         raise ValueError("it holds neither an answer nor an error")
-    commits = MatchResponse(line.response).commits(line.application)
-    return Answer(read_recommendations(commits), None, line.attempts, line.latency_ms, location)
+    else:
+        try:
+            answer = MatchResponse(line.response).answer(line.application)
+        except ResponseError as error:  # The release that stored it was less strict.
+            answer = Answer(error=printable(shorten(str(error), 400)))
+    return structs.replace(
+        answer,
+        attempts=line.attempts,
+        latency_ms=line.latency_ms,
+        offset=offset,
+        carried_from=line.at if line.carried else None,
+    )
 
 
 def _parse_unless_torn(line: bytes) -> Any:
     """None for a blank line, and for the unterminated one that a killed run leaves."""
     try:
-        return json.loads(line)
-    except ValueError:
+        return parse_line(line)
+    except NotJsonError:
         if line.endswith(b"\n") and line.strip():
             raise
         return None
 
 
-def _last_line(file: BinaryIO, start: int) -> bytes:
-    end = file.seek(0, os.SEEK_END)
+def _last_line(file: BinaryIO) -> bytes:
+    """Of what follows the file's position."""
+    start, end = file.tell(), file.seek(0, os.SEEK_END)
     size = 4096
     while True:
         position = file.seek(max(start, end - size))
-        tail = file.read()
+        tail = file.read(end - position)
         line_start = tail.rstrip().rfind(b"\n") + 1
-        if line_start or position == start:
-            return tail[line_start:]
-        size *= 8
+        if line_start or position == start or size > MAX_LINE_BYTES:
+            return _bounded(tail[line_start:])
+        size = min(size * 8, MAX_LINE_BYTES + 1)
+
+
+def _bounded(line: bytes) -> bytes:
+    if len(line) > MAX_LINE_BYTES:
+        raise ValueError(f"it is longer than the limit of {MAX_LINE_BYTES // MEGABYTE} MB")
+    return line
 
 
 @contextmanager
@@ -184,7 +151,7 @@ def _opened(path: Path) -> Iterator[BinaryIO]:
         yield file
 
 
-_DAMAGE = (ValueError, LookupError, TypeError, RecursionError)
+_DAMAGE = (ValueError, LookupError, TypeError, msgspec.ValidationError)
 
 
 @contextmanager
@@ -198,8 +165,10 @@ def _damage_at(path: Path, place: str) -> Iterator[None]:
 def _damaged(path: Path, place: str, error: Exception) -> InputError:
     if isinstance(error, ValidationError):
         cause = validation_problems(error)[0]
-    elif isinstance(error, json.JSONDecodeError | UnicodeDecodeError):
+    elif isinstance(error, NotJsonError):
         cause = "not JSON"
     else:
-        cause = str(error) if isinstance(error, ValueError) else "not a line of a snapshot"
+        cause = (
+            "not a line of a snapshot" if isinstance(error, LookupError | TypeError) else str(error)
+        )
     return InputError(f"{path}: damaged snapshot at {place}: {cause}")

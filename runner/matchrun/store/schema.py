@@ -1,13 +1,18 @@
-"""The lines of a snapshot, format 1. docs/formats.md describes them."""
+"""The lines of a snapshot. docs/formats.md describes them."""
 
 from datetime import UTC, datetime
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import AwareDatetime, BaseModel, ConfigDict, NonNegativeInt, PositiveInt
+from msgspec import Meta, Struct
+from pydantic import AwareDatetime, BaseModel, ConfigDict, PositiveInt
 
 from matchrun.cases.selection import Selection
+from matchrun.files import JsonObject
+from matchrun.matchers.target import Target
+from matchrun.scoring.options import Options
+from matchrun.scoring.summary import Ratio, Summary
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 FORMAT_KEY = "matchrun_snapshot"
 
 
@@ -19,83 +24,63 @@ class Record(BaseModel):
     model_config = ConfigDict(frozen=True, defer_build=True, allow_inf_nan=False)
 
 
-class Target(Record):
-    name: str
-    """The target's folder under `results/`."""
-    url: str | None = None
-    """Without credentials or query. None for the built-in matcher."""
-    repository_ids: tuple[int, ...] = ()
-    matcher: str | None = None
-    """What the built-in matcher indexed, and how it searched."""
+class GateOptions(Options):
+    """All that decides whether a case passes. A run and its baseline must agree on these."""
+
+    repeat: PositiveInt = 1
+    meeting_id: str | None = None
 
 
-class PassOptions(Record):
-    """The options that decide whether a case passes."""
-
-    top_k: PositiveInt
-    confidence_threshold: int
-    fail_on_false_positive: bool
-    repeat: PositiveInt
-    meeting_id: str | None
-
-
-class Options(PassOptions):
+class RunOptions(GateOptions):
     protocol: str
     headers_digest: str | None = None
 
-    def for_passing(self) -> PassOptions:
-        return PassOptions(**{name: getattr(self, name) for name in PassOptions.model_fields})
-
 
 class Header(Record):
-    matchrun_snapshot: Literal[1] = 1
+    matchrun_snapshot: Literal[1, 2] = 2
     tool_version: str
     started_at: AwareDatetime
     target: Target
-    options: Options
+    options: RunOptions
     label: str | None = None
+    meta: dict[str, str] = {}
+    case_file: str | None = None
     selection: Selection = Selection()
     case_count: PositiveInt
 
+    @property
+    def gate_options(self) -> GateOptions:
+        return GateOptions.of(self.options)
 
-class AnswerLine(Record):
-    position: NonNegativeInt
+    def has_the_case_file_of(self, other: "Header") -> bool:
+        """A run that does not name its case file may have had any."""
+        return self.case_file == other.case_file or None in (self.case_file, other.case_file)
+
+    def is_like(self, other: "Header") -> bool:
+        """Whether both are runs of one routine, and neither is a trial beside the other."""
+        ours, theirs = (
+            (h.target.url, h.target.function, h.target.repository_ids) for h in (self, other)
+        )
+        same_options = self.gate_options == other.gate_options
+        return ours == theirs and same_options and self.has_the_case_file_of(other)
+
+
+class AnswerLine(Struct, omit_defaults=True, kw_only=True):
+    position: Annotated[int, Meta(ge=0)]
     """The case's place in the run, from 0."""
-    repeat: PositiveInt
-    at: AwareDatetime
-    attempts: NonNegativeInt
+    repeat: Annotated[int, Meta(ge=1)]
+    at: Annotated[datetime, Meta(tz=True)]
+    carried: bool = False
+    """Whether an earlier run received the answer."""
+    meeting: str | None = None
+    """A digest of the questions that were sent together, if there were several."""
+    attempts: Annotated[int, Meta(ge=0)]
     latency_ms: float | None
     error: str | None
-    application: NonNegativeInt | None
+    application: Annotated[int, Meta(ge=0)] | None
     """Which of the response's applications is the case's."""
-    case: dict[str, Any]
+    case: JsonObject
     response: Any
-
-
-class RunSummary(Record):
-    total_cases: int
-    passed_cases: int
-    match_cases: int
-    no_match_cases: int
-    error_cases: int
-    recall_at_k: float
-    precision_at_k: float
-    mean_reciprocal_rank: float
-    no_match_accuracy: float
-    false_positive_count: int
-    high_confidence_false_positive_count: int
-    distractor_hit_count: int
-    latency_p50_ms: float | None
-    latency_p95_ms: float | None
-    retries: int
-
-    def rate(self, metric: str) -> float | None:
-        """None where the divisor was 0."""
-        defined = {
-            "precision_at_k": self.precision_at_k or self.false_positive_count,
-            "no_match_accuracy": self.no_match_cases,
-        }.get(metric, self.match_cases)
-        return float(getattr(self, metric)) if defined else None
 
 
 class Closing(Record):
@@ -103,7 +88,21 @@ class Closing(Record):
 
     finished_at: AwareDatetime
     complete: bool
-    summary: RunSummary
+    summary: dict[str, int | float | None]
+    """The counts, the metrics, the latencies and the retries, as `--json` names them."""
+    divisors: dict[str, int]
+    """Of each metric, and 0 for a count."""
     verdict: str
     failing_since: dict[str, str] = {}
     """For each case of the baseline that failed, the run in which it began to."""
+
+    def scores(self) -> Summary:
+        figures = {key: value or 0 for key, value in self.summary.items()}
+        counts = ("total_cases", "passed_cases", "match_cases", "error_cases")
+        total, passed, matches, errors = (int(figures.get(key, 0)) for key in counts)
+        ratios = {
+            key: Ratio(figures[key] * (whole or 1), whole)
+            for key, whole in self.divisors.items()
+            if key in figures
+        }
+        return Summary(total, passed, matches, errors, ratios)

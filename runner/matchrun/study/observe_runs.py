@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 
 from matchrun.errors import InputError
-from matchrun.scoring.diff import COMPARED, compare
-from matchrun.scoring.outcomes import Outcome, Rules
-from matchrun.store.reader import Snapshot
+from matchrun.scoring.diff import diff_of
+from matchrun.scoring.options import Options
+from matchrun.scoring.outcomes import Outcome
+from matchrun.store.snapshot import Snapshot
 from matchrun.study.features import Features, features
 from matchrun.study.table import Observation
 from matchrun.text import some_of
@@ -18,9 +19,9 @@ def observe_runs(baseline: Snapshot, helper: Snapshot) -> Iterator[Observation]:
     top_k = baseline.header.options.top_k
     if helper.top_k != top_k:
         raise InputError(f"the runs asked for K = {top_k} and K = {helper.top_k}; they must agree")
-    diff = compare(baseline, helper, Rules(top_k))
+    diff = diff_of(baseline, helper, Options(top_k=top_k))
     changes = [c for c in diff.changes if c.case.should_match and not c.case.quarantined]
-    if unpaired := [f"{c.case.case_id} ({c.kind})" for c in changes if c.kind not in COMPARED]:
+    if unpaired := [f"{c.case.case_id} ({c.kind})" for c in changes if c.edited or not c.pair]:
         raise InputError(f"both runs must answer the same cases, but see {some_of(unpaired)}")
     groups = {c.case.case_id: [t for t in c.case.tags if t.startswith(GROUP_TAG)] for c in changes}
     if ungrouped := [case_id for case_id, tags in groups.items() if len(tags) != 1]:

@@ -76,10 +76,10 @@ def test_a_secret_is_sent_but_shown_nowhere_even_when_echoed(staging, secret_fla
 def test_a_crash_is_no_verdict_and_its_traceback_holds_no_secret(staging, capsys, monkeypatch):
     from matchrun.cli.main import invoke
 
-    def crash(_case):
+    def crash(*_):
         raise RuntimeError(f"boom {SECRET}")
 
-    monkeypatch.setattr(workers, "application_of", crash)
+    monkeypatch.setattr(workers, "query_of", crash)
     monkeypatch.setenv("MATCHRUN_TOKEN", SECRET)
     assert invoke([str(argument) for argument in staging.arguments()]) == 3
     assert "boom [redacted]" in capsys.readouterr().err

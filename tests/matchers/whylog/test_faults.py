@@ -111,7 +111,7 @@ def test_another_4xx_errors_its_case_without_a_retry(staging):
         (401, "access was refused"),
         (403, "access was refused"),
         (302, "redirects"),
-        (404, "path is wrong"),
+        (405, "path is wrong"),
     ],
 )
 def test_a_fault_that_no_case_can_escape_stops_the_run_at_once(staging, status, cause):

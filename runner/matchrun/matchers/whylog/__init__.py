@@ -1,1 +1,1 @@
-"""HTTP to the match service: protocols, retries and pacing."""
+"""The WhyLog service: its wire format, its protocols, its scratch meetings, and HTTP."""

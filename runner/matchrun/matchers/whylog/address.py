@@ -1,9 +1,11 @@
 """Where a service is, kept apart from the secrets that its URL may carry."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from urllib.parse import unquote, urlsplit
 
 from matchrun.errors import InputError
+from matchrun.matchers.target import derived_name
 from matchrun.matchers.whylog.requests import MATCH_PATH
 
 _DEFAULT_PORTS = {"http": 80, "https": 443}
@@ -13,7 +15,9 @@ _DEFAULT_PORTS = {"http": 80, "https": 443}
 class Address:
     base: str
     """Scheme, host, port and path prefix: safe to store and to show."""
+    scheme: str
     host: str
+    port: int
     credentials: tuple[str, str] | None = field(repr=False)
     query: str = field(repr=False)
 
@@ -38,7 +42,12 @@ class Address:
         credentials = None
         if parts.username or parts.password:
             credentials = unquote(parts.username or ""), unquote(parts.password or "")
-        return cls(f"{parts.scheme}://{authority}{prefix}", host, credentials, parts.query)
+        base, port = f"{parts.scheme}://{authority}{prefix}", port or _DEFAULT_PORTS[parts.scheme]
+        return cls(base, parts.scheme, host, port, credentials, parts.query)
+
+    def target_name(self, repository_ids: Sequence[int]) -> str:
+        """For a target that has no name of its own."""
+        return derived_name(self.base.partition("://")[2], self.base, sorted(set(repository_ids)))
 
     def url(self, path: str) -> str:
         return f"{self.base}{path}?{self.query}" if self.query else self.base + path

@@ -2,26 +2,33 @@
 
 import base64
 import hashlib
-import ipaddress
 import re
 import ssl
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
-from urllib.parse import parse_qsl, urlsplit
-from urllib.request import getproxies_environment, proxy_bypass_environment  # type: ignore[attr-defined]
+from urllib.parse import parse_qsl
 
 from matchrun import __version__
 from matchrun.errors import InputError
-from matchrun.files import encode
+from matchrun.files import encode, json_line
 from matchrun.matchers.whylog.address import Address
-from matchrun.text import REDACTED, Redactor
+from matchrun.matchers.whylog.proxy import proxy_for
+from matchrun.redaction import REDACTED, Redactor
 
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 
 # Scoring reads these. A header's value may happen to equal one, as a release's commit hash would.
 _SCORED_KEYS = frozenset({"application_id", "commit_hash", "confidence"})
-_SHAPE_KEYS = _SCORED_KEYS | {"result", "applications", "application_title", "recommended_commits"}
+_SHAPE_KEYS = _SCORED_KEYS | {
+    "isSuccess",
+    "result",
+    "error",
+    "errors",
+    "applications",
+    "application_title",
+    "recommended_commits",
+}
 _LEAST_NUMERIC_SECRET = 100_000  # Smaller numbers are ids and scores.
 _HASH_OR_NUMBER = re.compile(r"\s*[0-9a-fA-F.]{1,64}\s*")
 
@@ -35,8 +42,8 @@ class Connection:
         ca_file: Path | None = None,
     ) -> None:
         self.address = address
-        self.tls = _trusting(ca_file) if ca_file else True
-        self.proxy = _proxy_for(address)
+        self.tls = _trusting(ca_file) if ca_file else None
+        self.proxy = proxy_for(address)
         private = self._private = _private_headers(address, token, headers or {})
         self.headers = {"user-agent": f"matchrun/{__version__}", "content-type": "application/json"}
         self.headers |= private
@@ -53,20 +60,20 @@ class Connection:
         material, salt = ascii((routing, self.address.query)).encode(), encode(self.address.base)
         return hashlib.scrypt(material, salt=salt, n=1 << 13, r=8, p=1, dklen=3).hex()
 
-    def may_echo_a_secret(self, text: bytes) -> bool:
-        # JSON may spell even a letter as an escape, which would hide it from a plain search.
-        return bool(self.redact) and (
-            b"\\u00" in text or self.redact.may_find_one_in(text.decode())
-        )
+    def without_secrets(self, body: Any) -> Any:
+        """A response as it may be stored. It is `body` itself where that can hold no secret."""
+        if self.redact and self.redact.may_find_one_in(json_line(body).decode()):
+            return self._redact_json(body)
+        return body
 
-    def redact_json(self, value: Any, key: str | None = None) -> Any:
+    def _redact_json(self, value: Any, key: str | None = None) -> Any:
         if isinstance(value, dict):
             return {
-                name if name in _SHAPE_KEYS else self.redact(name): self.redact_json(child, name)
+                name if name in _SHAPE_KEYS else self.redact(name): self._redact_json(child, name)
                 for name, child in value.items()
             }
         if isinstance(value, list):
-            return [self.redact_json(child) for child in value]
+            return [self._redact_json(child) for child in value]
         if key in _SCORED_KEYS and _HASH_OR_NUMBER.fullmatch(str(value)):
             return value
         if type(value) is int and value >= _LEAST_NUMERIC_SECRET:
@@ -80,7 +87,7 @@ def _private_headers(
     private = {name.strip().lower(): value.strip() for name, value in headers.items()}
     if sum(map(bool, (token, address.credentials, "authorization" in private))) > 1:
         raise InputError(
-            "give only one of MATCHRUN_TOKEN, an Authorization header and credentials in the URL"
+            "give only one of a token, an Authorization header and credentials in the URL"
         )
     if token:
         private["authorization"] = f"Bearer {token.strip().removeprefix('Bearer ')}"
@@ -102,6 +109,7 @@ def _secrets(address: Address, proxy: str | None, headers: Mapping[str, str]) ->
     yield from headers.get("authorization", "").split()[1:]
     for place in [address, Address.parse(proxy)] if proxy else [address]:
         yield from (value or name for name, value in parse_qsl(place.query, True))
+        yield from (pair.partition("=")[2] for pair in place.query.split("&"))  # As it was typed.
         if place.credentials:
             yield from (*place.credentials, _basic(place.credentials))
 
@@ -110,28 +118,11 @@ def _basic(credentials: tuple[str, str]) -> str:
     return base64.b64encode(":".join(credentials).encode()).decode()
 
 
-def _proxy_for(address: Address) -> str | None:
-    parts = urlsplit(address.base)
-    proxy = getproxies_environment().get(parts.scheme)
-    if not proxy or _is_loopback(address.host) or proxy_bypass_environment(parts.netloc):
-        return None
-    proxy = proxy if "://" in proxy else f"http://{proxy}"
-    try:
-        Address.parse(proxy)
-    except InputError as error:
-        raise InputError(f"{parts.scheme}_proxy: {error}") from None
-    return proxy
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host.rstrip(".").rpartition(".")[2] == "localhost"
-
-
 def _trusting(ca_file: Path) -> ssl.SSLContext:
     try:
-        return ssl.create_default_context(cafile=ca_file)
+        context = ssl.create_default_context(cafile=ca_file)
     except OSError as error:
         raise InputError(f"{ca_file}: not a readable PEM CA file: {error.strerror}") from None
+    # From Python 3.13 this refuses an authority made by a plain `openssl req -x509`.
+    context.verify_flags &= ~ssl.VERIFY_X509_STRICT
+    return context

@@ -1,6 +1,5 @@
-"""How a request can fail, and what each kind of failure means for the run."""
+"""What each way in which an HTTP request fails means for the run."""
 
-import json
 import re
 import socket
 from datetime import UTC, datetime
@@ -9,77 +8,84 @@ from http import HTTPStatus
 
 import aiohttp
 
+from matchrun.matchers.failures import AskError, FatalError, TransientError
 from matchrun.matchers.whylog.responses import describe_error
+from matchrun.strict_json import JsonError, parse_json
 
-RETRIED_STATUSES = frozenset({408, 429, 500, 502, 503, 504})
+# 520 to 530 are what a CDN answers while it cannot reach the service behind it.
+RETRIED_STATUSES = frozenset({408, 429, 500, 502, 503, 504, *range(520, 531)})
 MAX_RETRY_AFTER_SECONDS = 120.0
 
 _NAMES_A_QUOTA = re.compile(rb"RESOURCE_EXHAUSTED|quota", re.IGNORECASE)
-
-
-class RequestError(Exception):
-    """Raised as it is, it errors one case and is not retried.
-
-    Its text may quote the service, secrets and all: `MatchService` redacts it on the way out.
-    """
-
-    def __init__(self, message: str, *, status: int | None = None, may_land: bool = False) -> None:
-        super().__init__(message)
-        self.status = status
-        self.may_land = may_land
-        """Whether the service may still act on the request."""
-
-
-class TransientError(RequestError):
-    """Worth another attempt."""
-
-    overload = False
-    retry_after: float | None = None
-
-
-class FatalError(RequestError):
-    """No case can succeed, so the run stops."""
+_NAMES_A_BAD_KEY = re.compile(rb"API key (not valid|expired)|API_KEY_INVALID")
+_NAMES_A_MISSING_KEY = re.compile(rb'"message":\s*"GEMINI_API_KEY')
 
 
 class WrongPathError(FatalError):
     """The service has no such call."""
 
 
-def from_status(response: aiohttp.ClientResponse, body: bytes, path: str) -> RequestError:
+class WantsMeetingError(AskError):
+    """The match call takes a meeting's id, and not an application."""
+
+
+def from_status(
+    response: aiohttp.ClientResponse,
+    body: bytes,
+    path: str,
+    *,
+    has_answered: bool,
+    has_secrets: bool,
+) -> AskError:
+    """`has_answered` says whether the service has answered well in this run."""
     status = response.status
-    message = f"HTTP {status} from {path}: {_describe(body) or response.reason}"
     if 300 <= status < 400:
-        where = response.headers.get("Location", "another address")
+        # The rest of the address may repeat ours, secrets and all, in any encoding.
+        origin = re.match(r"https?://[\w.:\[\]-]+(?=[/?#]|$)", response.headers.get("Location", ""))
+        where = f"an address at {origin[0]}" if origin else "another address"
         return FatalError(f"HTTP {status}: {path} redirects to {where}; use the final URL")
+    message = f"HTTP {status} from {path}: {describe_body(body, has_secrets=has_secrets)}"
     if status in (401, 403, 407):
-        return FatalError(f"access was refused; check MATCHRUN_TOKEN and the headers. {message}")
+        return FatalError(f"access was refused; check the token and the headers. {message}")
+    if status >= 500 and (_NAMES_A_BAD_KEY.search(body) or _NAMES_A_MISSING_KEY.search(body)):
+        return FatalError(f"the service's Gemini API key is bad or missing. {message}")
+    if status == HTTPStatus.NOT_FOUND and has_answered:
+        return TransientError(message)  # A gateway forgets its routes while it restarts.
     if status in (404, 405):
         return WrongPathError(f"the path is wrong; check the URL. {message}")
+    if status == HTTPStatus.UNPROCESSABLE_ENTITY and b"meeting_id" in body:
+        return WantsMeetingError(message)
     if status not in RETRIED_STATUSES:
-        return RequestError(message, status=status, may_land=status >= 500)
+        return AskError(message, may_land=status >= 500)
 
     # WhyLog passes on its model's 429 as a 502. Any other 502 may be a gateway's, which
     # says nothing of what became of the request behind it.
     quota = status == HTTPStatus.BAD_GATEWAY and bool(_NAMES_A_QUOTA.search(body))
-    error = TransientError(message, may_land=status not in (429, 500) and not quota)
-    error.overload = quota or status in (429, 503)
-    error.retry_after = parse_retry_after(response.headers.get("Retry-After"), datetime.now(UTC))
-    return error
+    return TransientError(
+        message,
+        overload=quota or status in (429, 503),
+        retry_after=parse_retry_after(response.headers.get("Retry-After"), datetime.now(UTC)),
+        may_land=status not in (429, 500) and not quota,
+    )
 
 
-def from_client_error(error: aiohttp.ClientError, *, reached_before: bool) -> RequestError:
+def from_client_error(
+    error: aiohttp.ClientError, *, has_answered: bool, has_ca_file: bool
+) -> AskError:
     """Only chosen parts of the error are quoted: its repr holds the request's headers."""
     match error:
         case aiohttp.ClientConnectorCertificateError():
             cause = getattr(error.certificate_error, "verify_message", error.certificate_error)
-            return FatalError(
-                f"the certificate of {error.host} is not trusted ({cause}); "
-                "for a private CA, pass --ca-file"
+            advice = (
+                "the CA file must hold its authority, and it must name that host"
+                if has_ca_file
+                else "for a private CA, pass --ca-file"
             )
+            return FatalError(f"the certificate of {error.host} is not trusted ({cause}); {advice}")
         case aiohttp.ClientSSLError():
             return FatalError(f"TLS with {error.host} failed ({error.os_error}); is it https?")
         case aiohttp.ClientConnectorDNSError():
-            hiccup = reached_before and error.os_error.errno == socket.EAI_AGAIN
+            hiccup = has_answered and error.os_error.errno == socket.EAI_AGAIN
             kind = TransientError if hiccup else FatalError
             return kind(f"unknown host {error.host}: {error.os_error.strerror}")
         case aiohttp.ClientConnectorError():
@@ -111,9 +117,12 @@ def parse_retry_after(value: str | None, now: datetime) -> float | None:
     return min(max(seconds, 0.0), MAX_RETRY_AFTER_SECONDS)
 
 
-def _describe(body: bytes) -> str:
+def describe_body(body: bytes, *, has_secrets: bool) -> str:
+    """A gateway's page is not quoted when there are secrets, which it may echo in any encoding."""
     try:
-        parsed = json.loads(body)
-        return describe_error(parsed) if isinstance(parsed, dict) else str(parsed)
-    except (ValueError, RecursionError):
-        return body.decode("utf-8", "replace").strip()
+        if isinstance(parsed := parse_json(body), dict):
+            return describe_error(parsed)
+    except JsonError:
+        pass
+    text = body[:10_000].decode("utf-8", "replace").strip()
+    return f"{len(body):,} bytes, not shown" if text and has_secrets else text or "an empty body"

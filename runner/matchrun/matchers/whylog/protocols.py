@@ -1,57 +1,55 @@
-"""The ways to ask a service about one application."""
+"""The three ways to ask the service."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Container
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from abc import ABC, abstractmethod
+from collections.abc import Container, Sequence
+from functools import partial
+from typing import Any
 
-from matchrun.files import json_line
-from matchrun.matchers.whylog.failures import FatalError, RequestError, TransientError
-from matchrun.matchers.whylog.requests import MATCH_PATH, Application, InlineRequest, MatchRequest
-from matchrun.matchers.whylog.responses import (
-    AmbiguousError,
-    MatchResponse,
-    ResponseError,
-    match_response,
-)
+from msgspec import structs
+
+from matchrun.answers import Answer, Query
+from matchrun.matchers.failures import AskError, FatalError, TransientError
+from matchrun.matchers.retrying import Attempts
+from matchrun.matchers.whylog.building import match_response
+from matchrun.matchers.whylog.failures import WantsMeetingError
+from matchrun.matchers.whylog.requests import MATCH_PATH, inline_request, match_request
+from matchrun.matchers.whylog.responses import AmbiguousError, MatchResponse, ResponseError
 from matchrun.matchers.whylog.scratch import ScratchMeetings
-from matchrun.matchers.whylog.transport import Received, Transport
-
-Retry = Callable[[Callable[[], Awaitable[Any]]], Awaitable[Any]]
-"""Calls an attempt until it succeeds or the retries are used up."""
-
-
-@dataclass(frozen=True)
-class Search:
-    """What every request of a run has in common."""
-
-    repository_ids: list[int]
-    top_k: int
-    application_ids: Container[int | None]
-    """Those of all cases: an application with one of them answers no other case."""
-
-    def of_meeting(self, meeting_id: str) -> MatchRequest:
-        return MatchRequest(
-            meeting_id=meeting_id, repository_ids=self.repository_ids, top_k=self.top_k
-        )
-
-    def find(self, response: MatchResponse, sent: Application) -> int:
-        try:
-            index = response.find(sent.application_id, sent.application_title, self.application_ids)
-        except AmbiguousError as error:
-            raise RequestError(str(error)) from None
-        if index is None:
-            raise MissingApplicationError("the answer lacks the application that was sent")
-        return index
+from matchrun.matchers.whylog.transport import Transport
 
 
 class MissingApplicationError(TransientError):
-    pass
+    """The service answered, but not about what it was sent."""
 
 
-class Found(NamedTuple):
-    received: Received
-    application: int
+class Protocol(ABC):
+    def __init__(self, transport: Transport, taken_ids: Container[int | None]) -> None:
+        self._transport, self._taken_ids = transport, taken_ids
+
+    @abstractmethod
+    async def ask(self, queries: Sequence[Query], repeat: int, attempts: Attempts) -> list[Answer]:
+        """As `Session.ask`."""
+
+    def _answers(self, body: Any, latency_ms: float, queries: Sequence[Query]) -> list[Answer]:
+        response = _read(body)
+        indexes = [self._find(response, query) for query in queries]
+        # Found first and redacted after, since a title may happen to hold a header's value.
+        if (safe := self._transport.connection.without_secrets(body)) is not body:
+            body, response = safe, _read(safe)
+        answers = [response.answer(index) for index in indexes]
+        if trouble := next((answer.error for answer in answers if answer.error), None):
+            raise TransientError(f"{MATCH_PATH} answered 200, but {trouble}")
+        return [structs.replace(a, response=body, latency_ms=latency_ms) for a in answers]
+
+    def _find(self, response: MatchResponse, query: Query) -> int:
+        try:
+            index = response.find(query.application_id, query.title, self._taken_ids)
+        except AmbiguousError as error:
+            raise AskError(str(error)) from None
+        if index is None:
+            raise MissingApplicationError("the answer lacks the application that was sent")
+        return index
 
 
 def _read(body: Any) -> MatchResponse:
@@ -61,55 +59,52 @@ def _read(body: Any) -> MatchResponse:
         raise MissingApplicationError(f"{MATCH_PATH} answered 200, but {error}") from None
 
 
-class InlineProtocol:
+class InlineProtocol(Protocol):
     """One POST that carries the title and reasons."""
 
-    def __init__(self, transport: Transport, search: Search) -> None:
-        self._transport, self._search = transport, search
-        self._has_worked = False
+    _has_worked = False
 
-    async def ask(self, application: Application, _repeat: int, retry: Retry) -> Found:
-        request = InlineRequest(
-            **vars(application),
-            repository_ids=self._search.repository_ids,
-            top_k=self._search.top_k,
-        )
+    async def ask(self, queries: Sequence[Query], repeat: int, attempts: Attempts) -> list[Answer]:
+        (query,) = queries
 
-        async def attempt() -> Found:
-            received = await self._transport.post(MATCH_PATH, request)
-            return Found(received, self._search.find(_read(received.body), application))
+        async def attempt() -> list[Answer]:
+            body, latency_ms = await self._transport.post(MATCH_PATH, inline_request(query))
+            return self._answers(body, latency_ms, queries)
 
         try:
-            found: Found = await retry(attempt)
-        except RequestError as error:
-            if error.status == 422 and "meeting_id" in str(error) and not self._has_worked:
-                raise FatalError(
-                    "the match call wants a meeting_id, so it needs the meeting protocol "
-                    f"and its call that stores a meeting; check --protocol and the URL. {error}"
-                ) from None
-            raise
+            answers = await attempts(attempt)
+        except WantsMeetingError as error:
+            if self._has_worked:
+                raise
+            raise FatalError(
+                "the match call wants a meeting_id, so it needs the meeting protocol "
+                f"and its call that stores a meeting; check the protocol and the URL. {error}"
+            ) from None
         self._has_worked = True
-        return found
+        return answers
 
 
-class MeetingProtocol:
-    """Store the application alone in a scratch meeting, then match that meeting."""
+class MeetingProtocol(Protocol):
+    """Store the applications in a scratch meeting, then match that meeting."""
 
-    def __init__(self, transport: Transport, search: Search, scratch: ScratchMeetings) -> None:
-        self._transport, self._search, self._scratch = transport, search, scratch
+    def __init__(
+        self, transport: Transport, taken_ids: Container[int | None], scratch: ScratchMeetings
+    ) -> None:
+        super().__init__(transport, taken_ids)
+        self._scratch = scratch
 
-    async def ask(self, application: Application, _repeat: int, retry: Retry) -> Found:
+    async def ask(self, queries: Sequence[Query], repeat: int, attempts: Attempts) -> list[Answer]:
         # A write is paid for, so after a failed match only the match is repeated.
         holding: str | None = None
 
-        async def attempt() -> Found:
+        async def attempt() -> list[Answer]:
             nonlocal holding
             written_earlier = holding is not None
-            holding = holding or await self._store(application)
-            request = self._search.of_meeting(holding)
-            received = await self._transport.post(MATCH_PATH, request)
+            holding = holding or await self._store(queries)
+            request = match_request(holding, queries[0])
+            body, latency_ms = await self._transport.post(MATCH_PATH, request)
             try:
-                return Found(received, self._search.find(_read(received.body), application))
+                return self._answers(body, latency_ms, queries)
             except MissingApplicationError:
                 self._scratch.give_back(holding)
                 holding = None
@@ -118,56 +113,67 @@ class MeetingProtocol:
             return await attempt()  # The service came back without its meetings.
 
         try:
-            found: Found = await retry(attempt)
+            return await attempts(attempt)
         finally:
             if holding:
                 self._scratch.give_back(holding)
-        return found
 
-    async def _store(self, application: Application) -> str:
+    async def _store(self, queries: Sequence[Query]) -> str:
         meeting_id = self._scratch.take()
         try:
-            await self._scratch.write(meeting_id, application)
-        except RequestError:
+            await self._scratch.write(meeting_id, queries)
+        except AskError:
             self._scratch.give_back(meeting_id)
             raise
         return meeting_id
 
 
-class ExistingMeeting:
+class ExistingMeeting(Protocol):
     """Match a meeting that the service already holds: one request, and no write."""
 
-    def __init__(self, transport: Transport, search: Search, meeting_id: str) -> None:
-        self._transport, self._search, self._meeting_id = transport, search, meeting_id
-        self._by_repeat: dict[int, tuple[MatchResponse, float] | FatalError] = {}
+    def __init__(
+        self, transport: Transport, taken_ids: Container[int | None], meeting_id: str
+    ) -> None:
+        super().__init__(transport, taken_ids)
+        self._meeting_id = meeting_id
+        self._matched: dict[object, tuple[MatchResponse, float] | FatalError] = {}
         self._one_at_a_time = asyncio.Lock()
 
-    async def ask(self, application: Application, repeat: int, retry: Retry) -> Found:
+    async def ask(self, queries: Sequence[Query], repeat: int, attempts: Attempts) -> list[Answer]:
+        (query,) = queries
+        request = repeat, query.repository_ids
         async with self._one_at_a_time:
-            if repeat not in self._by_repeat:
-                self._by_repeat[repeat] = await self._match(retry)
-        matched = self._by_repeat[repeat]
-        if isinstance(matched, FatalError):
+            if request not in self._matched:
+                try:
+                    self._matched[request] = await attempts(partial(self._match, query))
+                except AskError as error:
+                    self._matched[request] = FatalError(str(error))
+        if isinstance(matched := self._matched[request], FatalError):
             raise matched
         response, latency_ms = matched
-        try:
-            index = self._search.find(response, application)
-        except MissingApplicationError:
-            raise RequestError(f"the meeting {self._meeting_id} has no such application") from None
         # The whole meeting on every case's line would grow with the square of its size.
-        own = match_response(self._meeting_id, self._search.repository_ids, [response.raw[index]])
-        return Found(Received(own, json_line(own), latency_ms), 0)
-
-    async def _match(self, retry: Retry) -> tuple[MatchResponse, float] | FatalError:
-        async def attempt() -> tuple[MatchResponse, float]:
-            request = self._search.of_meeting(self._meeting_id)
-            received = await self._transport.post(MATCH_PATH, request)
-            return _read(received.body), received.latency_ms
-
+        own = [response.raw[self._find_stored(response, query)]]
+        body = match_response(self._meeting_id, query.repository_ids, own, response.notice)
         try:
-            response, latency_ms = await retry(attempt)
-        except RequestError as error:
-            return FatalError(str(error))
-        if not response.applications:
-            return FatalError(f"the meeting {self._meeting_id} is unknown or has no applications")
+            return self._answers(body, latency_ms, queries)
+        except TransientError as error:
+            raise AskError(str(error)) from None
+
+    async def _match(self, query: Query) -> tuple[MatchResponse, float]:
+        request = match_request(self._meeting_id, query)
+        body, latency_ms = await self._transport.post(MATCH_PATH, request)
+        if not (response := _read(body)).raw:
+            raise FatalError(f"the meeting {self._meeting_id} is unknown or has no applications")
         return response, latency_ms
+
+    def _find_stored(self, response: MatchResponse, query: Query) -> int:
+        try:
+            index = self._find(response, query)
+        except MissingApplicationError:
+            raise AskError(f"the meeting {self._meeting_id} has no such application") from None
+        if (stored := response.title(index)) not in ("", query.title):
+            raise AskError(
+                f"the meeting {self._meeting_id} holds application {query.application_id} "
+                f"under another title, {stored!r}, so its answer is to another question"
+            )
+        return index

@@ -1,53 +1,64 @@
-"""What a client sends. Labels have no place in these models, so they cannot be sent."""
+"""What a client sends. It is built from queries, so no label can be sent."""
 
-from typing import Annotated
+from collections.abc import Sequence
+from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, NonNegativeInt
 
+from matchrun.answers import Query
 from matchrun.files import JsonObject
 
 MATCH_PATH = "/api/commit/match"
 EMBEDDINGS_PATH = "/api/meeting-analysis/embeddings"
-MEETING_ID_PATTERN = r"^[a-zA-Z0-9][a-zA-Z0-9._-]{0,127}$"
 MAX_TOP_K = 30
 SCRATCH_PREFIX = "matchrun-"
 
-MeetingId = Annotated[str, Field(pattern=MEETING_ID_PATTERN)]
+MeetingId = Annotated[str, Field(pattern=r"^[a-zA-Z0-9][a-zA-Z0-9._-]{0,127}$")]
+ProtocolName = Literal["auto", "meeting", "inline"]
 
 
-class Request(BaseModel):
+def _as_ids(value: object) -> object:
+    if isinstance(value, str):
+        return value.replace(",", " ").split()
+    return [value] if type(value) is int else value
+
+
+class ServiceOptions(BaseModel):
+    """The settings that say what the service is asked."""
+
     model_config = ConfigDict(frozen=True, defer_build=True)
 
-    def body(self) -> bytes:
-        return self.model_dump_json().encode()
+    repository_id: Annotated[
+        tuple[NonNegativeInt, ...],
+        BeforeValidator(_as_ids),
+        AfterValidator(lambda ids: tuple(sorted(set(ids)))),
+    ] = ()
+    protocol: ProtocolName = "auto"
+    meeting_id: MeetingId | None = None
 
 
-class Application(Request):
-    """One thing that a meeting decided to apply."""
-
-    application_id: int | None = None
-    application_title: str
-    application_reasons: list[str] = Field(default_factory=list)
-    timeline: list[JsonObject] = Field(default_factory=list, exclude_if=lambda items: not items)
+def embeddings_request(meeting_id: str, queries: Sequence[Query]) -> JsonObject:
+    """Replaces all that a meeting holds. With no queries, it clears the meeting."""
+    analysis = {"applications": [_application(query) for query in queries]}
+    return {"meeting_id": meeting_id, "analysis_result": analysis}
 
 
-class Analysis(Request):
-    applications: list[Application] = Field(default_factory=list)
+def match_request(meeting_id: str, query: Query) -> JsonObject:
+    return {"meeting_id": meeting_id, **_search(query)}
 
 
-class EmbeddingsRequest(Request):
-    """Replaces all that a meeting holds. With no applications, it clears the meeting."""
-
-    meeting_id: MeetingId
-    analysis_result: Analysis
+def inline_request(query: Query) -> JsonObject:
+    return _application(query) | _search(query)
 
 
-class MatchRequest(Request):
-    meeting_id: MeetingId
-    repository_ids: list[NonNegativeInt] = Field(min_length=1)
-    top_k: int = Field(default=5, ge=1, le=MAX_TOP_K)
+def _application(query: Query) -> JsonObject:
+    return {
+        "application_id": query.application_id,
+        "application_title": query.title,
+        "application_reasons": query.reasons,
+        **({"timeline": query.timeline} if query.timeline else {}),
+    }
 
 
-class InlineRequest(Application):
-    repository_ids: list[int]
-    top_k: int
+def _search(query: Query) -> JsonObject:
+    return {"repository_ids": query.repository_ids, "top_k": query.top_k}

@@ -1,16 +1,18 @@
-"""Reading a match response, finding a case's application in it, and building one."""
+"""Reading a match response, live or saved, and finding a case's application in it."""
 
+import math
+import sys
 from collections import defaultdict
-from collections.abc import Container, Sequence
-from functools import cached_property
-from typing import Annotated, Any, NotRequired
+from collections.abc import Container
+from functools import cached_property, lru_cache
+from typing import Any
 
-from pydantic import BeforeValidator, InstanceOf, TypeAdapter, ValidationError
-from typing_extensions import TypedDict
+import msgspec
+from msgspec import UNSET, Struct, UnsetType
 
-from matchrun.errors import validation_problems
+from matchrun.answers import Answer, Breakdown, Recommendation
 from matchrun.files import JsonObject
-from matchrun.text import likely_meant, normalise, some_of
+from matchrun.text import likely_meant, normalise, printable, shorten, some_of
 
 
 class ResponseError(ValueError):
@@ -21,73 +23,81 @@ class AmbiguousError(ResponseError):
     """Several applications fit one case."""
 
 
-def _not_a_boolean(value: object) -> object:
-    if isinstance(value, bool):
-        raise ValueError("must be an integer, not true or false")
-    return value
+class _Commit(Struct, gc=False):
+    """An entry with parts missing or unreadable still keeps its rank."""
+
+    commit_hash: Any = None
+    confidence: Any = None
+    commit_message: Any = None
+    score_breakdown: Any = None
 
 
-class MatchedApplication(TypedDict):
-    application_id: NotRequired[Annotated[int | None, BeforeValidator(_not_a_boolean)]]
-    application_title: NotRequired[str | None]
-    recommended_commits: NotRequired[list[InstanceOf[JsonObject] | None] | None]
+class _Application(Struct, gc=False):
+    application_id: int | None = None
+    application_title: str | None = None
+    recommended_commits: list[_Commit | None] | UnsetType | None = UNSET
 
 
-_APPLICATIONS = TypeAdapter(list[MatchedApplication])
+class _Result(Struct):
+    applications: list[_Application]
 
 
 def unwrap(body: Any) -> JsonObject:
     """The result of a response, wrapped or bare. An error envelope is refused."""
     if not isinstance(body, dict):
         raise ResponseError("not a match response: it is not a JSON object")
-    if body.get("isSuccess") in (False, "false"):
-        raise ResponseError(f"the service answered with an error: {describe_error(body)}")
     result = body.get("result")
-    return result if isinstance(result, dict) and "applications" not in body else body
+    result = result if isinstance(result, dict) and "applications" not in body else body
+    for level in (body, result):
+        # A bare application's error is its case's, and not the whole response's.
+        if _reports_an_error(level) and "recommended_commits" not in level:
+            raise ResponseError(f"the service answered with an error: {describe_error(level)}")
+    return result
+
+
+def _reports_an_error(body: JsonObject) -> bool:
+    return bool(body.get("error") or body.get("errors")) or body.get("isSuccess") in (
+        False,
+        "false",
+    )
 
 
 def describe_error(body: JsonObject) -> str:
     """The code and message of an error body, with the fields that a 422 names."""
     text = " ".join(str(body[key]) for key in ("code", "message") if body.get(key))
-    details = body.get("result") or body.get("detail") or body.get("error")
+    details = next(filter(None, map(body.get, ("error", "errors", "detail", "result"))), None)
     if isinstance(details, list):
         details = "; ".join(
             f"{'.'.join(map(str, detail['loc']))}: {detail.get('msg')}"
-            for detail in details
             if isinstance(detail, dict) and isinstance(detail.get("loc"), list)
+            else str(detail)
+            for detail in details
         )
     return f"{text} ({details})" if text and details else text or str(details or body)
-
-
-def raw_applications(body: Any) -> list[JsonObject]:
-    """The applications as the service wrote them. An inline answer may be just one."""
-    result = unwrap(body)
-    if "applications" in result:
-        applications = result["applications"] or []
-        if not isinstance(applications, list):
-            raise ResponseError('not a match response: "applications" is not a list')
-        return applications
-    if "recommended_commits" in result:
-        return [result]
-    found = some_of(result) or "nothing"
-    raise ResponseError(f'not a match response: it has no "applications", only {found}')
 
 
 class MatchResponse:
     """A validated response, in which cases look up their applications."""
 
     def __init__(self, body: Any) -> None:
-        self.raw = raw_applications(body)
+        self.result = unwrap(body)
+        self.raw = _applications_of(self.result)
+        """The applications as the service wrote them."""
         try:
-            self.applications = _APPLICATIONS.validate_python(self.raw)
-        except ValidationError as error:
-            problems = some_of(validation_problems(error), 3)
-            raise ResponseError(f"not a match response: applications{problems}") from None
+            parsed = msgspec.convert({"applications": self.raw}, _Result, strict=False)
+        except (msgspec.ValidationError, UnicodeError) as error:
+            raise ResponseError(f"not a match response: {error}") from None
+        self._applications = parsed.applications
         self._by_id = defaultdict(list)
-        for index, application in enumerate(self.applications):
-            self._by_id[application.get("application_id")].append(index)
-            if "recommended_commits" not in application:
+        for index, application in enumerate(self._applications):
+            self._by_id[application.application_id].append(index)
+            if application.recommended_commits is UNSET:
                 _refuse_misspelt_list(self.raw[index])
+
+    @property
+    def notice(self) -> str | None:
+        notice = self.result.get("notice")
+        return notice if isinstance(notice, str) else None
 
     def find(
         self, application_id: int | None, title: str, taken_ids: Container[int | None]
@@ -103,8 +113,7 @@ class MatchResponse:
         found = [
             index
             for index in self._by_title.get(normalise(title), ())
-            if (owner := self.applications[index].get("application_id")) is None
-            or owner not in taken_ids
+            if (owner := self._applications[index].application_id) is None or owner not in taken_ids
         ]
         if len(found) > 1:
             raise AmbiguousError(
@@ -113,15 +122,37 @@ class MatchResponse:
             )
         return found[0] if found else None
 
-    def commits(self, index: int) -> list[JsonObject | None]:
-        return self.applications[index].get("recommended_commits") or []
+    def title(self, index: int) -> str:
+        return normalise(self._applications[index].application_title or "")
+
+    def answer(self, index: int) -> Answer:
+        """An application that reports trouble is an error: as a list it would pass as no match."""
+        commits = self._applications[index].recommended_commits
+        if _reports_an_error(self.raw[index]):
+            trouble = printable(shorten(describe_error(self.raw[index]), 400))
+            return Answer(error=f"its application holds an error: {trouble}")
+        if commits is None:
+            return Answer(error="its recommended_commits is null, not a list")
+        listed = () if commits is UNSET else tuple(map(_recommendation, commits))
+        return Answer(listed, application=index)
 
     @cached_property
     def _by_title(self) -> dict[str, list[int]]:
         by_title = defaultdict(list)
-        for index, application in enumerate(self.applications):
-            by_title[normalise(application.get("application_title") or "")].append(index)
+        for index in range(len(self._applications)):
+            by_title[self.title(index)].append(index)
         return by_title
+
+
+def _applications_of(result: JsonObject) -> list[JsonObject]:
+    """An inline answer may be just one."""
+    if "applications" in result:
+        applications: list[JsonObject] = result["applications"] or []
+        return applications
+    if "recommended_commits" in result:
+        return [result]
+    found = some_of(result) or "nothing"
+    raise ResponseError(f'not a match response: it has no "applications", only {found}')
 
 
 def _refuse_misspelt_list(application: JsonObject) -> None:
@@ -134,26 +165,43 @@ def _refuse_misspelt_list(application: JsonObject) -> None:
             raise ResponseError(f"an application has {key!r}; did you mean recommended_commits?")
 
 
-def envelope(code: str, message: str, result: Any = None, *, success: bool = True) -> JsonObject:
-    return {"isSuccess": success, "code": code, "message": message, "result": result}
+def _recommendation(commit: _Commit | None) -> Recommendation:
+    if commit is None:
+        return Recommendation("")
+    named, confidence = commit.commit_hash, commit.confidence
+    message, parts = commit.commit_message, commit.score_breakdown
+    return Recommendation(
+        _hash(named if type(named) is str else str(named or "")),
+        confidence if type(confidence) is int and 0 <= confidence <= 100 else _number(confidence),
+        _subject(message) if type(message) is str else "",
+        _breakdown(parts) if type(parts) is dict else (),
+    )
 
 
-def match_response(
-    meeting_id: str, repository_ids: Sequence[int], applications: Sequence[JsonObject]
-) -> JsonObject:
-    """An ordinary wrapped response, with its document ids and totals computed."""
-    result = {
-        "meeting_id": meeting_id,
-        "repository_ids": list(repository_ids),
-        "total_applications": len(applications),
-        "matched_applications": sum(bool(a.get("recommended_commits")) for a in applications),
-        "applications": [
-            application | {"application_document_id": document_id(meeting_id, index)}
-            for index, application in enumerate(applications)
-        ],
-    }
-    return envelope("COMMIT_MATCH_200", "Commits matched.", result)
+# The same commits and scores recur across cases, so equal values share one object.
+@lru_cache(maxsize=65_536)
+def _hash(text: str) -> str:
+    return printable(text.strip().lower())
 
 
-def document_id(meeting_id: str, index: int) -> str:
-    return f"{meeting_id}_application{index}"
+def _number(value: object) -> float | None:
+    if isinstance(value, bool) or not isinstance(value, int | float | str):
+        return None
+    try:
+        number = float(value)
+    except (ValueError, OverflowError):
+        return None
+    return number if math.isfinite(number) else None
+
+
+def _subject(message: str) -> str:
+    return sys.intern(printable(shorten(message.strip().partition("\n")[0].rstrip(), 200)))
+
+
+def _breakdown(parts: JsonObject) -> Breakdown:
+    return tuple([_part(name, v) for name, v in parts.items() if type(v) in (int, float)])
+
+
+@lru_cache(maxsize=4096)
+def _part(name: str, value: float) -> tuple[str, float]:
+    return printable(name), _number(value) or 0.0

@@ -2,34 +2,20 @@
 
 import asyncio
 import secrets
-from collections.abc import Collection, Sequence
-from typing import Protocol
+from collections.abc import Sequence
 
-from matchrun.matchers.whylog.failures import RequestError, TransientError
-from matchrun.matchers.whylog.requests import (
-    EMBEDDINGS_PATH,
-    SCRATCH_PREFIX,
-    Analysis,
-    Application,
-    EmbeddingsRequest,
-)
+from matchrun.answers import Query
+from matchrun.matchers.failures import AskError, TransientError
+from matchrun.matchers.whylog.ledger import ScratchLedger
+from matchrun.matchers.whylog.requests import EMBEDDINGS_PATH, SCRATCH_PREFIX, embeddings_request
 from matchrun.matchers.whylog.responses import ResponseError, unwrap
 from matchrun.matchers.whylog.transport import Transport
-
-
-class Ledger(Protocol):
-    """Remembers, across runs, the ids that may hold something."""
-
-    @property
-    def ids(self) -> Collection[str]: ...
-    def add(self, meeting_id: str) -> None: ...
-    def remove(self, meeting_ids: Collection[str]) -> None: ...
 
 
 class ScratchMeetings:
     """Lends each worker a meeting of its own."""
 
-    def __init__(self, transport: Transport, ledger: Ledger) -> None:
+    def __init__(self, transport: Transport, ledger: ScratchLedger) -> None:
         self._transport, self._ledger = transport, ledger
         self._prefix = f"{SCRATCH_PREFIX}{secrets.token_hex(6)}"
         self._made: list[str] = []
@@ -50,16 +36,16 @@ class ScratchMeetings:
         if meeting_id not in self._doubtful and meeting_id not in self._writing.values():
             self._free.append(meeting_id)
 
-    async def write(self, meeting_id: str, application: Application) -> None:
-        started = await self._transport.turn()
-        task = asyncio.create_task(self._write(meeting_id, application, started))
+    async def write(self, meeting_id: str, queries: Sequence[Query]) -> None:
+        started = await self._transport.pacer.turn()
+        task = asyncio.create_task(self._write(meeting_id, queries, started))
         self._writing[task] = meeting_id
         task.add_done_callback(self._written)
         # An interrupt leaves the write running, so that the clean-up can come after it.
         await asyncio.shield(task)
 
     async def clear(self, meeting_id: str) -> None:
-        await self._replace(meeting_id, [], await self._transport.turn())
+        await self._replace(meeting_id, [], await self._transport.pacer.turn())
 
     async def settle(self, seconds: float) -> None:
         """Give the writes in flight time to end. Those that do not are in doubt."""
@@ -81,10 +67,10 @@ class ScratchMeetings:
         """The doubtful ids stay on record, and the next run clears them again."""
         self._ledger.remove(self._cleared - self._doubtful)
 
-    async def _write(self, meeting_id: str, application: Application, started: float) -> None:
+    async def _write(self, meeting_id: str, queries: Sequence[Query], started: float) -> None:
         try:
-            await self._replace(meeting_id, [application], started)
-        except RequestError as error:
+            await self._replace(meeting_id, queries, started)
+        except AskError as error:
             if error.may_land:
                 self._doubtful.add(meeting_id)
             raise
@@ -94,13 +80,9 @@ class ScratchMeetings:
         if not task.cancelled():
             task.exception()  # After an interrupt nobody else reads it, and asyncio would log it.
 
-    async def _replace(
-        self, meeting_id: str, applications: Sequence[Application], started: float
-    ) -> None:
-        analysis = Analysis(applications=list(applications))
-        request = EmbeddingsRequest(meeting_id=meeting_id, analysis_result=analysis)
-        received = await self._transport.send(EMBEDDINGS_PATH, request, started)
+    async def _replace(self, meeting_id: str, queries: Sequence[Query], started: float) -> None:
+        request = embeddings_request(meeting_id, queries)
         try:
-            unwrap(received.body)
+            unwrap(await self._transport.send(EMBEDDINGS_PATH, request, started))
         except ResponseError as error:
             raise TransientError(f"{EMBEDDINGS_PATH}: {error}", may_land=True) from None

@@ -1,83 +1,94 @@
 """One POST: paced, bounded in time and size, and failing only with our own errors."""
 
-import json
 import time
 from codecs import BOM_UTF8
-from typing import Any, NamedTuple
+from http import HTTPStatus
+from typing import Any
 
 import aiohttp
 
-from matchrun.files import MAX_JSON_DEPTH, MEGABYTE, TOO_DEEP, nested_too_deep
+from matchrun.files import MEGABYTE, JsonObject, json_line
+from matchrun.matchers.failures import AskError, TransientError
+from matchrun.matchers.limits import Limits
 from matchrun.matchers.pacing import Pacer
 from matchrun.matchers.whylog.connection import Connection
-from matchrun.matchers.whylog.failures import (
-    RequestError,
-    TransientError,
-    from_client_error,
-    from_status,
+from matchrun.matchers.whylog.failures import describe_body, from_client_error, from_status
+from matchrun.strict_json import (
+    MAX_DEPTH,
+    TOO_DEEP,
+    JsonError,
+    NotJsonError,
+    nested_too_deep,
+    parse_json,
 )
-from matchrun.matchers.whylog.requests import Request
 
 MAX_RESPONSE_BYTES = 16 * MEGABYTE
 
-_ONE_LINE = bytes.maketrans(b"\r\n", b"  ")
-
-
-class Received(NamedTuple):
-    body: Any
-    text: bytes
-    """The body as it came, on one line. Storing that spares writing the JSON again."""
-    latency_ms: float
-
 
 class Transport:
-    def __init__(
-        self, connection: Connection, pacer: Pacer, concurrency: int, timeout: float
-    ) -> None:
-        self._connection, self._pacer, self._timeout = connection, pacer, timeout
-        self._reached = False
+    def __init__(self, connection: Connection, pacer: Pacer, limits: Limits) -> None:
+        self.connection, self.pacer, self._timeout = connection, pacer, limits.timeout
+        self._has_answered = False
         self._session = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=concurrency, ssl=connection.tls),
+            connector=aiohttp.TCPConnector(limit=limits.concurrency, ssl=connection.tls or True),
             cookie_jar=aiohttp.DummyCookieJar(),
-            headers=connection.headers,
-            proxy=connection.proxy,
-            timeout=aiohttp.ClientTimeout(total=timeout),
+            timeout=aiohttp.ClientTimeout(total=limits.timeout),
         )
 
     async def close(self) -> None:
         await self._session.close()
 
-    async def post(self, path: str, request: Request) -> Received:
-        return await self.send(path, request, await self.turn())
+    async def post(self, path: str, request: JsonObject) -> tuple[Any, float]:
+        """The parsed body, and the milliseconds that it took."""
+        started = await self.pacer.turn()
+        body = await self.send(path, request, started)
+        return body, round((time.monotonic() - started) * 1000, 1)
 
-    async def turn(self) -> float:
-        return await self._pacer.turn()
-
-    async def send(self, path: str, request: Request, started: float) -> Received:
-        """`post`, for a caller that has had its turn."""
-        url = self._connection.address.url(path)
+    async def send(self, path: str, request: JsonObject, started: float) -> Any:
+        """The parsed body, for a caller that has had its turn."""
+        connection = self.connection
         try:
             async with self._session.post(
-                url, data=request.body(), allow_redirects=False
+                connection.address.url(path),
+                data=json_line(request),
+                # Not the session's defaults, which aiohttp also sends to a proxy in clear.
+                headers=connection.headers,
+                proxy=connection.proxy,
+                allow_redirects=False,
             ) as response:
-                self._reached = True
                 raw = await _read_capped(response, path)
         except TimeoutError:
             message = f"{path} timed out after {self._timeout:g} s"
             raise TransientError(message, may_land=True) from None
         except aiohttp.ClientError as error:
-            raise from_client_error(error, reached_before=self._reached) from None
-        latency_ms = round((time.monotonic() - started) * 1000, 1)
+            raise from_client_error(
+                error, has_answered=self._has_answered, has_ca_file=connection.tls is not None
+            ) from None
 
-        if response.status >= 300:
-            failure = from_status(response, raw, path)
+        if response.status >= HTTPStatus.MULTIPLE_CHOICES:
+            has_secrets = bool(connection.redact)
+            failure = from_status(
+                response, raw, path, has_answered=self._has_answered, has_secrets=has_secrets
+            )
             if isinstance(failure, TransientError) and failure.overload:
-                self._pacer.slow_down(started, failure.retry_after)
+                self.pacer.slow_down(started, failure.retry_after)
             raise failure
-        self._pacer.speed_up()
-        text = b"{}" if response.status == 204 else raw.removeprefix(BOM_UTF8)
-        # In valid JSON a line break can only be white space between tokens.
-        return Received(_parse(text, path), text.translate(_ONE_LINE), latency_ms)
+        self._has_answered = True
+        self.pacer.speed_up()
+        return {} if response.status == HTTPStatus.NO_CONTENT else self._parse(raw, path)
+
+    def _parse(self, raw: bytes, path: str) -> Any:
+        try:
+            body = parse_json(raw.removeprefix(BOM_UTF8))
+        except NotJsonError:
+            text = describe_body(raw, has_secrets=bool(self.connection.redact))
+            message = f"{path} answered 200, not in JSON: {text}"
+            raise TransientError(message, may_land=True) from None
+        except JsonError as error:
+            raise AskError(f"{path}: {error}") from None
+        if raw.count(b"[") + raw.count(b"{") > MAX_DEPTH and nested_too_deep(body):
+            raise AskError(f"{path}: {TOO_DEEP}")
+        return body
 
 
 async def _read_capped(response: aiohttp.ClientResponse, path: str) -> bytes:
@@ -86,19 +97,6 @@ async def _read_capped(response: aiohttp.ClientResponse, path: str) -> bytes:
         size += len(chunk)
         if size > MAX_RESPONSE_BYTES:
             limit = MAX_RESPONSE_BYTES // MEGABYTE
-            raise RequestError(f"{path} answered with more than the limit of {limit} MB")
+            raise AskError(f"{path} answered with more than the limit of {limit} MB")
         chunks.append(chunk)
     return b"".join(chunks)
-
-
-def _parse(raw: bytes, path: str) -> Any:
-    try:
-        body = json.loads(raw.decode())
-    except RecursionError:
-        raise RequestError(f"{path}: {TOO_DEEP}") from None
-    except ValueError:
-        text = raw.decode("utf-8", "replace").strip() or "an empty body"
-        raise TransientError(f"{path} answered 200, not in JSON: {text}", may_land=True) from None
-    if raw.count(b"[") + raw.count(b"{") > MAX_JSON_DEPTH and nested_too_deep(body):
-        raise RequestError(f"{path}: {TOO_DEEP}")
-    return body

@@ -17,11 +17,10 @@ _ScratchId = Annotated[str, Field(pattern=rf"^{SCRATCH_PREFIX}[a-zA-Z0-9._-]{{1,
 class ScratchLedger:
     """Ids by URL, since one named target may be pointed at several services."""
 
-    def __init__(self, path: Path, url: str | None) -> None:
-        """The built-in matcher has no URL, and its meetings end with the process."""
-        self._path, self._url = path, url
-        self._by_url = _read(path) if url and path.exists() else {}
-        self.ids = self._by_url.setdefault(url or "", [])
+    def __init__(self, path: Path, url: str) -> None:
+        self._path = path
+        self._by_url = _read(path) if path.exists() else {}
+        self.ids = self._by_url.setdefault(url, [])
 
     def add(self, meeting_id: str) -> None:
         self.ids.append(meeting_id)
@@ -33,10 +32,7 @@ class ScratchLedger:
             self._save()
 
     def _save(self) -> None:
-        if self._url:
-            write_text(
-                self._path, pretty_json({url: ids for url, ids in self._by_url.items() if ids})
-            )
+        write_text(self._path, pretty_json({url: ids for url, ids in self._by_url.items() if ids}))
 
 
 def _read(path: Path) -> dict[str, list[str]]:

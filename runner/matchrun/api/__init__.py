@@ -1,0 +1,4 @@
+"""One function for each thing that a user does.
+
+None of them prints, handles a signal, or reads `matchrun.toml` or a `MATCHRUN_*` variable.
+"""

@@ -1,0 +1,117 @@
+"""Compare two stored runs or saved responses."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from matchrun import log
+from matchrun.api.inputs import Cases, cases_from, read_recording
+from matchrun.api.settings import ScoreSettings
+from matchrun.cases.case import Case
+from matchrun.cases.selection import Selection
+from matchrun.errors import InputError, NoVerdictError
+from matchrun.gate.bounds import Bounds
+from matchrun.gate.gates import against_a_run, apply_gates
+from matchrun.gate.verdict import Verdict
+from matchrun.reports.report import Report
+from matchrun.scoring.diff import diff_of
+from matchrun.scoring.outcomes import judge_all
+from matchrun.store.folder import TargetFolder
+from matchrun.store.history import best_to_compare_with
+from matchrun.store.lookup import RunName, locate, target_folder
+from matchrun.store.reader import is_snapshot, read_snapshot
+from matchrun.store.recording import Recording
+from matchrun.store.snapshot import Entry
+from matchrun.text import some_of
+
+
+def diff(
+    old: RunName | None = None,
+    new: RunName | None = None,
+    cases: Cases | None = None,
+    *,
+    target: str | None = None,
+    results: str | Path = "results",
+    tags: Iterable[str] = (),
+    case_ids: Iterable[str] = (),
+    fail_on_regression: bool = False,
+    **settings: Any,
+) -> Report:
+    """Report on `new` against `old`; by default on a target's newest run against its previous one.
+
+    Both are scored by `cases`, or else by the newer snapshot's own. `settings` are `top_k`,
+    `confidence_threshold`, `fail_on_false_positive` and `max_drop`.
+    Raises `MatchrunError` for input that cannot be read, and where the two runs are not clear.
+    """
+    chosen, selection = ScoreSettings.read(settings), Selection.of(tags, case_ids)
+    if (old is None) != (new is None):
+        raise InputError("diff takes two runs, the old one first, or none")
+    guessed = None
+    if old is None:
+        folder = target_folder(Path(results), target)
+        guessed = _default_runs(folder, selection, gated=fail_on_regression)
+        old, new = guessed[0].path, guessed[1].path
+    paths = [locate(name, Path(results), target) for name in (old, new)]
+    before, after = _sides(paths, None if cases is None else cases_from(cases))
+    after = after.filtered(selection)
+    compared = diff_of(before, after, chosen.options_for(after), chosen.max_drop)
+    outcomes = judge_all(after.cases, after.answers, compared.options)
+    check = against_a_run(compared) if fail_on_regression else None
+    report = Report(
+        command="diff",
+        recording=after,
+        options=compared.options,
+        outcomes=outcomes,
+        diff=compared,
+        gate=apply_gates(outcomes, check, Bounds(), fail_on_failure=False),
+    )
+    if guessed and report.verdict is Verdict.PASS:
+        _refuse_a_trial(*guessed)
+    return report
+
+
+def _default_runs(
+    folder: TargetFolder, selection: Selection, *, gated: bool
+) -> tuple[Entry, Entry]:
+    """The newest complete run, or a newer one with this very filter, and the run before it."""
+    entries, passed_over = folder.entries(), list[Entry]()
+    for new in entries:
+        if new.complete or (selection and new.closing and new.header.selection == selection):
+            break
+        passed_over.append(new)
+    old = next(best_to_compare_with(new, entries), None)
+    if old is None or not old.complete:
+        raise InputError(f"{folder.path} holds fewer than two complete runs; name two to compare")
+    if gated and (gaps := [run.name for run in passed_over if not run.header.selection]):
+        raise NoVerdictError(f"the newer run {gaps[0]} lacks answers, so older ones prove nothing")
+    if gated and passed_over:
+        raise InputError(
+            f"the newer run {passed_over[0].name} is filtered, so it is not clear which run to "
+            "judge; give the same filter, or name two runs"
+        )
+    if passed_over:
+        log.warning(
+            f"newer, but filtered or lacking answers: {some_of(e.name for e in passed_over)}"
+        )
+    return old, new
+
+
+def _refuse_a_trial(old: Entry, new: Entry) -> None:
+    """Under other options a regression can hide, so it takes a person to call that a pass."""
+    if old.header.gate_options != new.header.gate_options:
+        raise InputError(f"no earlier run has the options of {new.name}; name two runs to compare")
+
+
+def _sides(paths: Sequence[Path], cases: Sequence[Case] | None) -> tuple[Recording, Recording]:
+    """A saved response has no cases of its own, so it borrows the other side's."""
+    old, new = paths
+    before = read_snapshot(old, cases or ()) if is_snapshot(old) else None
+    if cases is None and before:
+        after = (
+            read_snapshot(new, before.cases)
+            if is_snapshot(new)
+            else read_recording(new, before.cases)
+        )
+    else:
+        after = read_recording(new, cases)
+    return before or read_recording(old, after.cases), after

@@ -1,0 +1,46 @@
+"""Reading what the API's functions are given: cases, runs and users' text."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+from matchrun.cases.case import Case
+from matchrun.cases.clashes import clashes
+from matchrun.cases.reader import read_cases
+from matchrun.errors import InputError
+from matchrun.redaction import without_url_secrets
+from matchrun.store.reader import is_snapshot, read_snapshot
+from matchrun.store.recording import Recording, read_saved_response
+from matchrun.text import printable
+
+Cases = Iterable[Case] | str | Path
+"""The cases themselves, or the path of their file."""
+
+
+def cases_from(given: Cases) -> list[Case]:
+    if isinstance(given, str | Path):
+        return read_cases(given)
+    cases = list(given)
+    if not cases or not all(isinstance(case, Case) for case in cases):
+        raise InputError("cases: give one matchrun.Case or more, or the path of a case file")
+    if problems := list(clashes(cases)):
+        raise InputError.listing("cases", problems)
+    return cases
+
+
+def read_recording(path: Path, cases: Sequence[Case] | None) -> Recording:
+    """A snapshot has its own cases, unless `cases` are given. A saved response needs them."""
+    if is_snapshot(path):
+        run = read_snapshot(path, cases or ())
+        return run if cases is None else run.with_cases(cases)
+    if cases is None:
+        raise InputError(f"{path} is a saved response, so it needs cases to be scored by")
+    return read_saved_response(path, cases)
+
+
+def storable(text: object) -> str:
+    """A label, a reason or a value of meta, as it may be stored and shown."""
+    return printable(without_url_secrets(str(text)))
+
+
+def meta_from(given: Mapping[str, object] | None) -> dict[str, str]:
+    return {storable(key): storable(value) for key, value in sorted((given or {}).items())}

@@ -1,0 +1,42 @@
+"""What a stand-in for WhyLog answers from: the built-in matcher, or a stored run."""
+
+from pathlib import Path
+
+from matchrun.answers import Answer, Query
+from matchrun.files import JsonObject
+from matchrun.matchers.base import query_of
+from matchrun.matchers.bm25 import built_in
+from matchrun.matchers.replay import Replay
+from matchrun.matchers.whylog.building import FIXTURE_MEETING_ID, commit_json, with_required_keys
+from matchrun.matchers.whylog.server import Backend
+from matchrun.scoring.outcomes import judge_repeats
+from matchrun.store.reader import read_snapshot
+
+
+def built_in_backend(repo: Path | None, until: str | None, helper: bool) -> Backend:
+    """Any repository id will do."""
+    search, _ = built_in(repo, until, helper)
+
+    def recommend(query: Query) -> list[JsonObject]:
+        own = {"repository_id": query.repository_ids[0]}
+        return [with_required_keys(commit_json(found)) | own for found in search(query)]
+
+    return Backend(recommend)
+
+
+def replay_backend(path: Path) -> Backend:
+    """It holds the cases under the fixture's meeting id, and under the one that was matched."""
+    run = read_snapshot(path)
+    options = run.header.options
+    queries = [
+        query_of(case, run.header.target.repository_ids, options.top_k) for case in run.cases
+    ]
+    worst = [judge_repeats(case, run.answers[case.case_id], options).answer for case in run.cases]
+
+    def commits_of(answer: Answer) -> list[JsonObject]:
+        return list(next(run.applications([answer])).get("recommended_commits") or [])
+
+    meetings = dict.fromkeys(filter(None, (FIXTURE_MEETING_ID, options.meeting_id)), queries)
+    return Backend(
+        Replay(list(zip(queries, worst, strict=True)), commits_of), meetings, run.notice()
+    )

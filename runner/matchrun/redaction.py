@@ -1,0 +1,66 @@
+"""Keeping secrets out of text that is shown or stored."""
+
+import re
+from collections.abc import Iterable
+from urllib.parse import quote_plus
+
+REDACTED = "[redacted]"
+
+_SHORT_SECRET = 5
+# A path's `//` may have been collapsed by the time a message quotes it.
+_CREDENTIALS = re.compile(
+    r"(?<=[a-zA-Z]:/)(/?)[^\s/][^\s]{0,2000}@|(?<![^\s'\"(=])[\w.-]+:[^\s/@]+@"
+)
+_QUERY = re.compile(r"(://?[^\s?]{1,2000}\?)[^\s'\"]+")
+_WORD = re.compile(r"[^\s'\"<>()]+")
+_ENCODED = re.compile(r"%[0-9a-fA-F]{2}|\?.*=")
+
+
+def without_url_secrets(text: str) -> str:
+    """`text`, less the credentials and the query of any URL in it."""
+    return _QUERY.sub(rf"\1{REDACTED}", _CREDENTIALS.sub(rf"\1{REDACTED}@", text))
+
+
+class Redactor:
+    """Removes known secrets from text that came from outside. It is false if there are none."""
+
+    def __init__(self, secrets: Iterable[str] = ()) -> None:
+        longest_first = sorted(set(filter(None, secrets)), key=len, reverse=True)
+        self._pattern = re.compile("|".join(map(_secret_pattern, longest_first)))
+        # No escaping touches letters and digits, so a text without these holds no secret.
+        self._cores = [max(re.split("[^A-Za-z0-9]", s), key=len) for s in longest_first]
+
+    def __bool__(self) -> bool:
+        return bool(self._cores)
+
+    def __call__(self, text: str) -> str:
+        return self._pattern.sub(REDACTED, text) if self.may_find_one_in(text) else text
+
+    def may_find_one_in(self, text: str) -> bool:
+        return any(core in text for core in self._cores)
+
+    def message(self, text: str) -> str:
+        """An error's text. A word with a query or an escape goes whole: it may wrap a secret."""
+        if self:
+            text = _WORD.sub(
+                lambda word: REDACTED if _ENCODED.search(word[0]) else word[0], self(text)
+            )
+        return without_url_secrets(text)
+
+
+def _secret_pattern(secret: str) -> str:
+    pattern = "".join(map(_however_escaped, secret))
+    if len(secret) >= _SHORT_SECRET:
+        return pattern
+    # A value as short as "1" would shred every message, so it must stand apart.
+    return rf"(?<![A-Za-z0-9]){pattern}(?![A-Za-z0-9])"
+
+
+def _however_escaped(character: str) -> str:
+    """As it is, or as a URL, JSON, a repr, HTML or a header read as Latin-1 would show it."""
+    if character.isascii() and character.isalnum():
+        return character
+    raw = character.encode("utf-8", "replace")
+    percent = "".join(f"%(?:25)*{byte:02x}" for byte in raw)
+    plain = "|".join(map(re.escape, {character, raw.decode("latin-1"), quote_plus(raw)}))
+    return rf"(?i:{percent}|\\{{0,3}}(?:{plain})|\\u{ord(character):04x}|&#?\w{{2,8}};)"

@@ -1,0 +1,69 @@
+"""Two things that change a list though the matcher is the same: ties, and a growing index."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from itertools import groupby
+
+from matchrun.answers import Recommendation
+from matchrun.cases.case import UNLABELLED
+from matchrun.hashes import CommitSet
+from matchrun.scoring.changes import place_of
+from matchrun.scoring.outcomes import Outcome
+from matchrun.scoring.risks import ROUNDING
+
+
+def can_tie(recommendations: Iterable[Recommendation]) -> bool:
+    """A matcher with one constant confidence, or none, says all that it means by its order."""
+    return len({r.confidence for r in recommendations} - {None}) > 1
+
+
+def with_ties_undone(old: Outcome, new: Outcome, top_k: int) -> tuple[Recommendation, ...]:
+    """The new list, with the commits that are tied on both sides back in their old order."""
+    listed = (
+        _with_last_places_restored(old, new) if len(old.top) == len(new.top) == top_k else new.top
+    )
+    places = [place_of(commit, old) for commit in listed]
+    undone = list(listed)
+    for confidence, run in groupby(range(len(listed)), key=lambda i: listed[i].confidence):
+        tied_before = defaultdict(list)
+        for index in run:
+            if (place := places[index]) and None not in (confidence, place[1].confidence):
+                tied_before[place[1].confidence].append((place[0], index))
+        for tie in tied_before.values():
+            for (_, slot), (_, source) in zip(tie, sorted(tie), strict=True):
+                undone[slot] = listed[source]
+    return tuple(undone)
+
+
+def _with_last_places_restored(old: Outcome, new: Outcome) -> Sequence[Recommendation]:
+    """A tie for the last place reaches past K, so a swap brings in a commit that was unseen."""
+    last = old.top[-1].confidence
+    if last is None or new.top[-1].confidence != last:
+        return new.top
+    before, now = (CommitSet(r.commit_hash for r in side.top) for side in (old, new))
+    pushed_out = (r for r in old.top if r.confidence == last and r.commit_hash not in now)
+    return [
+        next(pushed_out, r) if r.confidence == last and r.commit_hash not in before else r
+        for r in new.top
+    ]
+
+
+def kept_confidences(old: Outcome, new: Outcome, point: float) -> bool:
+    """Whether each commit that is in both lists kept its confidence, to within a point."""
+    for commit in new.top:
+        if commit.commit_hash and (place := place_of(commit, old)):
+            before, now = place[1].confidence, commit.confidence
+            if before != now and (
+                before is None or now is None or abs(now - before) > point + ROUNDING
+            ):
+                return False
+    return True
+
+
+def count_newcomers(new: Outcome, known: CommitSet) -> int:
+    """The commits of a list that are confident, unlabelled and not `known`, each counted once."""
+    listed = zip(new.top, new.grade.roles, new.grade.confident, strict=True)
+    unlabelled = (
+        r.commit_hash for r, role, confident in listed if confident and role is UNLABELLED
+    )
+    return len(CommitSet(commit for commit in unlabelled if commit and commit not in known))

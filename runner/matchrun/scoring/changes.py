@@ -1,0 +1,130 @@
+"""What became of each case between two sides. Both are judged by the new side's labels."""
+
+from collections.abc import Iterator
+from enum import StrEnum
+
+from msgspec import Struct
+
+from matchrun.answers import Recommendation
+from matchrun.cases.case import Case
+from matchrun.hashes import same_commit
+from matchrun.scoring.options import Options
+from matchrun.scoring.outcomes import Outcome, judge_repeats
+from matchrun.scoring.sides import Side, counterparts
+
+
+class Kind(StrEnum):
+    REGRESSED = "regressed"
+    FIXED = "fixed"
+    CHANGED = "changed"
+    ADDED = "added"
+    REMOVED = "removed"
+    EDITED = "edited"
+    UNANSWERED = "unanswered"
+    SAME = "same"
+
+
+class Change(Struct, frozen=True, gc=False):
+    kind: Kind
+    case: Case
+    old: Outcome | None
+    """None for a case that was added, and for one of which only the pass is known."""
+    new: Outcome | None
+    old_case: Case | None = None
+    """The case with the id and labels that the old side had for it."""
+    edited: bool = False
+    """Whether the question differs. The kind says so too, unless the verdict turned."""
+
+    @property
+    def pair(self) -> tuple[Outcome, Outcome] | None:
+        """Both outcomes, where both sides have an answer."""
+        old, new = self.old, self.new
+        return (old, new) if old and new and self.kind is not Kind.UNANSWERED else None
+
+    @property
+    def relabelled(self) -> bool:
+        return self.old_case is not None and not self.case.is_labelled_like(self.old_case)
+
+    @property
+    def is_guarded(self) -> bool:
+        """Whether it passed on the old side, and is outside quarantine."""
+        if not self.case.is_gated or self.kind is Kind.ADDED:
+            return False
+        return self.old is None or self.old.passed or self.kind is Kind.REGRESSED
+
+
+def changes_between(old: Side, new: Side, options: Options) -> Iterator[Change]:
+    """One for each case of either side, but for drafts and for what a filter kept out."""
+    earlier = counterparts(old, new)
+    for case in new.cases:
+        if case.case_id in earlier:
+            yield _of_a_shared_case(case, *earlier[case.case_id], old, new, options)
+        elif not case.draft:
+            after = judge_repeats(case, new.answers[case.case_id], options)
+            kind = _since_a_pass(after) if case.case_id in old.bare_passes else Kind.ADDED
+            yield Change(kind, case, None, after)
+    followed = {old_case.case_id for old_case, _ in earlier.values()}
+    for case in new.would_ask([c for c in old.cases if c.case_id not in followed and not c.draft]):
+        before = judge_repeats(case, old.answers[case.case_id], options)
+        yield Change(Kind.REMOVED, case, before, None, case)
+
+
+def _of_a_shared_case(
+    case: Case, old_case: Case, edited: bool, old: Side, new: Side, options: Options
+) -> Change:
+    # The same number of repeats: the worst of four is no match for one answer.
+    old_answers = old.answers[old_case.case_id][: new.repeat]
+    new_answers = new.answers[case.case_id][: old.repeat]
+    before, after = (judge_repeats(case, both, options) for both in (old_answers, new_answers))
+
+    def lost_what_it_passed_by() -> bool:
+        """New labels excuse a failure only while the answer still passes by the old ones."""
+        return (
+            not (old_case.draft or case.is_labelled_like(old_case))
+            and judge_repeats(old_case, old_answers, options).passed
+            and not judge_repeats(old_case, new_answers, options).passed
+        )
+
+    if before.error is not None or after.error is not None:
+        kind = Kind.UNANSWERED
+    elif after.failed and (before.passed or lost_what_it_passed_by()):
+        kind = Kind.REGRESSED
+    elif after.passed and before.failed:
+        kind = Kind.FIXED
+    elif edited:
+        kind = Kind.EDITED
+    else:
+        kind = Kind.SAME if same_list(before.top, after.top) else Kind.CHANGED
+    return Change(kind, case, before, after, old_case, edited)
+
+
+def _since_a_pass(new: Outcome) -> Kind:
+    return Kind.SAME if new.passed else Kind.REGRESSED if new.failed else Kind.UNANSWERED
+
+
+def same_list(old: tuple[Recommendation, ...], new: tuple[Recommendation, ...]) -> bool:
+    return old == new or (
+        len(old) == len(new)
+        and all(
+            a.confidence == b.confidence and same_commit(a.commit_hash, b.commit_hash)
+            for a, b in zip(old, new, strict=True)
+        )
+    )
+
+
+def place_of(commit: Recommendation, outcome: Outcome) -> tuple[int, Recommendation] | None:
+    """The rank and entry of `commit` in the whole stored list, past K too."""
+    for rank, listed in enumerate(outcome.answer.recommendations, start=1):
+        if same_commit(listed.commit_hash, commit.commit_hash):
+            return rank, listed
+    return None
+
+
+def moved_parts(old: Recommendation, new: Recommendation) -> list[tuple[str, float, float]]:
+    """The parts of `score_breakdown` that differ, each with its old and new value."""
+    before = dict(old.breakdown)
+    return [
+        (name, before[name], value)
+        for name, value in new.breakdown
+        if name != "total" and before.get(name, value) != value
+    ]
