@@ -55,6 +55,10 @@ def test_every_way_to_save_a_table_gives_the_same_rows(text):
     assert cells(text) == ROWS
 
 
+def test_a_title_that_looks_like_a_header_loses_to_the_row_with_more_known_columns():
+    assert cells("Name,Plans\n" + CLEAN, known=["why"]) == ROWS
+
+
 def test_rows_know_their_lines_and_columns_keep_their_headings_and_order():
     table = parse('sep=;\nA title\nWhy So;Name\n"a\nb";c\n\nd;e\n')
     assert list(table.columns.items()) == [("why_so", "Why So"), ("name", "Name")]
@@ -83,8 +87,9 @@ def test_another_encoding_is_read_only_when_it_is_named(encoding):
         ('name,why\na,"slow\nb,fast\n', "line 2: not valid CSV"),
         (b"\xd0\xcf\x11\xe0 and so on", "an .xls or password-protected file"),
         (saved(workbook(a=[["name"]]))[:200], "cannot be read as .xlsx"),
+        (saved(workbook(a=[["name"], ["=B2"]])), "the formula in A2 of 'a' has no saved result"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_a_table_that_cannot_be_read_safely_is_refused_with_the_cause(content, message):
     with pytest.raises(InputError, match=message):

@@ -7,6 +7,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
+from itertools import islice
 from typing import NamedTuple
 
 from matchrun.errors import InputError
@@ -14,6 +15,7 @@ from matchrun.text import shorten, some_of
 
 SEPARATORS = (",", ";", "\t")
 
+_HEADER_WITHIN_ROWS = 100
 _ZIP_FILE, _OLD_OFFICE_FILE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\t]*(?=[\r\n])', re.IGNORECASE)
 
@@ -47,18 +49,20 @@ def parse_table(
     source: object,
     required: Collection[str],
     *,
+    known: Collection[str] = (),
     key: Callable[[str], str] = column_key,
     encoding: str | None = None,
     sheet: str | None = None,
 ) -> Table:
     """
-    The rows below the header, which is the first row that has the `required` columns.
+    The rows below the header, which is the first row that has the `required` columns and,
+    if several have, the most `known` ones.
 
     `key` turns a heading into its column's key. `encoding` is that of a CSV file (UTF-8 by
     default), and `sheet` chooses among a workbook's sheets. Empty rows and repeats of the
     header are left out. Raises `InputError`, which names `source` and the cause.
     """
-    header = _Header(source, required, key)
+    header = _Header(source, required, known, key)
     if raw.startswith(_OLD_OFFICE_FILE):
         raise InputError(f"{source}: an .xls or password-protected file; save it as plain .xlsx")
     if raw.startswith(_ZIP_FILE):
@@ -71,20 +75,22 @@ class _Header(NamedTuple):
 
     source: object
     required: Collection[str]
+    known: Collection[str]
     key: Callable[[str], str]
 
     def nearest(self, records: Iterable[_Record]) -> list[str]:
         """The header's cells, or else those of the row that comes nearest to being one."""
         nearest: list[str] = []
         with suppress(csv.Error):  # Read with the wrong separator, a file may be no CSV at all.
-            for _, cells in records:
+            for _, cells in islice(records, _HEADER_WITHIN_ROWS):
                 nearest = max(nearest, cells, key=self.likeness)
-                if not self.lacking(nearest):
-                    break
         return nearest
 
-    def likeness(self, cells: Sequence[str]) -> tuple[int, int]:
-        return -len(self.lacking(cells)), min(sum(map(bool, cells)), len(self.required) + 1)
+    def likeness(self, cells: Sequence[str]) -> tuple[int, int, int]:
+        known = set(map(self.key, cells)).intersection(self.known)
+        # Past the required number, more cells are no better sign: a row of data may have them.
+        filled = min(sum(map(bool, cells)), len(self.required) + 1)
+        return -len(self.lacking(cells)), len(known), filled
 
     def lacking(self, cells: Sequence[str]) -> list[str]:
         keys = set(map(self.key, cells))
@@ -152,8 +158,8 @@ def _from_workbook(raw: bytes, header: _Header, sheet: str | None) -> Table:
 
 
 def _table(records: Sequence[_Record], header: _Header, separator: str | None) -> Table:
-    start = next(n for n, (_, cells) in enumerate(records) if not header.lacking(cells))
-    header_line, headings = records[start]
+    headings = header.nearest(records)
+    start, header_line = next((n, at) for n, (at, cells) in enumerate(records) if cells == headings)
     keys = {place: key for place, heading in enumerate(headings) if (key := header.key(heading))}
     problems = [
         f"line {header_line}: {count} columns stand for {key}"

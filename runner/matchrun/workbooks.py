@@ -2,7 +2,10 @@
 
 import io
 import warnings
+from collections.abc import Iterator
+from datetime import datetime
 from decimal import Decimal
+from itertools import chain
 
 from openpyxl import load_workbook
 from openpyxl.cell.cell import Cell, MergedCell
@@ -24,15 +27,29 @@ def read_sheets(raw: bytes, source: object, only: str | None = None) -> dict[str
     try:
         with warnings.catch_warnings(action="ignore"):  # They are about styles that it drops.
             sheets = load_workbook(io.BytesIO(raw), data_only=True).worksheets
+            formulas = load_workbook(io.BytesIO(raw))
     except Exception:  # openpyxl passes on whatever the zip and XML readers raise.
         raise InputError(f"{source}: cannot be read as .xlsx; save it as .xlsx or CSV") from None
-    if only is None:
-        return {sheet.title: _rows(sheet) for sheet in sheets if sheet.sheet_state == "visible"}
-    if named := {sheet.title: _rows(sheet) for sheet in sheets if sheet.title == only}:
-        return named
-    raise InputError(
-        f"{source}: no sheet is named {only!r}; it has {some_of(s.title for s in sheets)}"
-    )
+    chosen = [s for s in sheets if (s.title == only if only else s.sheet_state == "visible")]
+    if only and not chosen:
+        names = some_of(sheet.title for sheet in sheets)
+        raise InputError(f"{source}: no sheet is named {only!r}; it has {names}")
+    for sheet in chosen:
+        if cells := some_of(_never_computed(sheet, formulas[sheet.title])):
+            raise InputError(
+                f"{source}: the formula in {cells} of {sheet.title!r} has no saved result; "
+                "open the file in a spreadsheet, and save it"
+            )
+    return {sheet.title: _rows(sheet) for sheet in chosen}
+
+
+def _never_computed(results: Worksheet, formulas: Worksheet) -> Iterator[str]:
+    """A script can write a formula without its result, which would pass for an empty cell."""
+    for cell in chain.from_iterable(formulas.iter_rows()):
+        if cell.data_type == "f":
+            result = results[cell.coordinate]
+            if result.value is None and result.data_type == "n":
+                yield cell.coordinate
 
 
 def _rows(sheet: Worksheet) -> list[list[str]]:
@@ -49,7 +66,8 @@ def _text(cell: Cell | MergedCell) -> str:
     if value is None or isinstance(value, bool):
         return "" if value is None else str(value).upper()
     if not isinstance(value, int | float):
-        return unescape(str(value)).replace("\r\n", "\n").strip()
+        text = str(value).removesuffix(" 00:00:00") if isinstance(value, datetime) else str(value)
+        return unescape(text).replace("\r\n", "\n").strip()
     # Excel reads the hash 12345e2 as 1234500. Only its format tells that from a hash as typed.
     if "E+" in cell.number_format or abs(value) >= _EXACT_UP_TO:
         return f"{Decimal(str(value)):E}"

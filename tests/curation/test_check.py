@@ -1,9 +1,7 @@
-import hashlib
-import itertools
-
 import pytest
 
 from tests.support.builders import case, sha, write
+from tests.support.repository import GitRepository
 
 
 @pytest.fixture
@@ -33,18 +31,10 @@ def test_an_unknown_hash_and_a_blob_fail(check, repo):
     assert "is a blob, not a commit" in result.out
 
 
-def test_an_ambiguous_prefix_fails(check, repo, tmp_path):
-    head = f"tree {repo.git('rev-parse', 'HEAD^{tree}')}\n"
-    head += "".join(f"{role} T <t@example.invalid> 1 +0000\n" for role in ("author", "committer"))
+def test_an_ambiguous_prefix_fails(check, repo):
     seen = {}
-    for number in itertools.count():
-        body = f"{head}\n{number}\n"
-        prefix = hashlib.sha1(f"commit {len(body)}\0{body}".encode()).hexdigest()[:7]
-        if seen.setdefault(prefix, body) != body:
-            break
-    for name, text in (("one", seen[prefix]), ("two", body)):
-        (tmp_path / name).write_text(text)
-        repo.git("branch", name, repo.git("hash-object", "-w", "-t", "commit", tmp_path / name))
+    prefix = repo.commit_whose_hash(lambda full: seen.setdefault(full[:7], full) != full)[:7]
+    repo.commit_whose_hash(lambda full: full == seen[prefix])
     result = check(prefix)
     assert result.code == 1
     assert "is ambiguous" in result.out
@@ -107,3 +97,81 @@ def test_advice_does_not_fail_the_check(check, repo):
         "no easy case"
         in check(original, distractor_commit_hashes=repo.git("rev-parse", "HEAD~")).out
     )
+
+
+@pytest.fixture
+def side_commit(repo):
+    """The first of two commits on a branch that is not merged."""
+    repo.commit("prepare", {"cache.py": "import time\n"})
+    repo.git("checkout", "-b", "topic")
+    first = repo.commit("add the cache", {"cache.py": "import time\nsize = 1\nttl = 2\n"})
+    repo.commit("tune it", {"cache.py": "import time\nsize = 1\nttl = 3\n"})
+    repo.git("checkout", "main")
+    return first
+
+
+def test_a_commit_on_a_side_branch_fails_and_its_squashed_successor_is_proposed(
+    check, side_commit, repo
+):
+    assert "WhyLog indexes main alone\n" in check(side_commit).out
+    repo.git("merge", "--squash", "topic")
+    repo.git("commit", "--message", "Keep lookups for a while (#4)")
+    result = check(side_commit)
+    assert result.code == 1
+    assert "is only on a side branch" in result.out
+    assert f"by its changed lines, its successor is {repo.head}" in result.out
+    beside_it = check(side_commit, repo.head)
+    assert (beside_it.code, "advice: case 'a'" in beside_it.out) == (0, True)
+
+
+def test_a_merge_fails_and_its_commits_are_proposed(check, side_commit, repo):
+    repo.git("merge", "--no-ff", "--no-edit", "topic")
+    result = check(repo.head)
+    assert result.code == 1
+    assert f"is a merge, which WhyLog never indexes; it brought in {side_commit}" in result.out
+    assert check(side_commit, accepted_commit_hashes=repo.head).code == 0
+
+
+def test_the_default_branch_is_origins_unless_one_is_named(
+    check, side_commit, repo, tmp_path, matchrun
+):
+    clone = tmp_path / "clone"
+    repo.git("clone", repo.path, clone)
+    repo.git("-C", clone, "checkout", "topic")
+    assert check(side_commit, path=clone).code == 1
+    assert matchrun("cases", "check", "--repo", clone, "--branch", "topic").code == 0
+    assert "names no commit" in matchrun("cases", "check", "--repo", clone, "--branch", "x").err
+
+
+def test_each_hash_is_looked_up_in_the_repositories_of_its_case(matchrun, repo, tmp_path):
+    other = GitRepository(tmp_path / "other")
+    here, there = repo.commit("here"), other.commit("there")
+    cases = [
+        case("a", expected_commit_hashes=here),
+        case("b", expected_commit_hashes=there, repository_ids=[2]),
+    ]
+    write("cases/golden.json", cases)
+
+    def check(*places):
+        return matchrun("cases", "check", *(f"--repo={place}" for place in places))
+
+    assert check(repo.path, other.path).code == 0
+    assert check(f"1={repo.path}", f"2={other.path}").code == 0
+    assert "its repository_ids are 2: pass a --repo for each" in check(repo.path).out
+    swapped = check(f"2={repo.path}", f"1={other.path}")
+    assert swapped.code == 1
+    assert f"is in repository 1 ({other.path}), but the case's repository_ids are 2" in swapped.out
+
+
+def test_a_wrong_commit_is_checked_too(check, repo):
+    assert "wrong_commit_hashes" in check(repo.head, wrong_commit_hashes=sha("nothing")).out
+
+
+def test_a_timeline_that_the_service_would_refuse_or_skip_fails_without_a_repository(matchrun):
+    item = {"timestamp": "00:01:00", "step": "적용합의", "content": "c", "utterance": "u"}
+    timeline = [item, item | {"step": "agreement"}, {"step": "대안논의", "content": "c"}]
+    write("cases/golden.json", [case("a", timeline=timeline)])
+    result = matchrun("cases", "check")
+    assert (result.code, result.out.count("problem: ")) == (1, 2)
+    assert "timeline[1]: the service skips the step 'agreement'" in result.out
+    assert "timeline[2]: needs timestamp, utterance" in result.out

@@ -1,3 +1,5 @@
+import hashlib
+import itertools
 import os
 import subprocess
 
@@ -32,6 +34,19 @@ class GitRepository:
         self.git("add", "--all")
         self.git("commit", "--quiet", "--allow-empty", "--message", message)
         return self.head
+
+    def commit_whose_hash(self, fits):
+        """A commit on a branch of its own, found by trying one message after another."""
+        head = f"tree {self.git('rev-parse', 'HEAD^{tree}')}\n"
+        head += "".join(f"{r} T <t@example.invalid> 1 +0000\n" for r in ("author", "committer"))
+        bodies = (f"{head}\n{number}\n" for number in itertools.count())
+        body = next(
+            b for b in bodies if fits(hashlib.sha1(f"commit {len(b)}\0{b}".encode()).hexdigest())
+        )
+        (file := self.path / ".git" / "candidate").write_text(body)
+        full = self.git("hash-object", "-w", "-t", "commit", file)
+        self.git("branch", f"found-{full[-8:]}", full)
+        return full
 
     @property
     def head(self):

@@ -39,7 +39,7 @@ def read_cases(path: str | Path) -> list[Case]:
     entries = case_entries(read_json(path, note_repeated_key), path)
     cases = []
     for number, entry in enumerate(entries, start=1):
-        case, found = _read_entry(entry)
+        case, found = read_case(entry)
         if found:
             has_id = isinstance(entry, dict) and entry.get("case_id")
             name = shorten(repr(entry["case_id"]), 200) if has_id else f"number {number}"
@@ -80,7 +80,8 @@ def parse_case(entry: JsonObject, known: frozenset[str] = _KNOWN) -> Case:
     return case
 
 
-def _read_entry(entry: object) -> tuple[Case | None, list[str]]:
+def read_case(entry: object) -> tuple[Case | None, list[str]]:
+    """One entry of a case file: its case, unless that cannot be built, and its problems."""
     if not isinstance(entry, dict):
         return None, ["must be an object"]
     problems: list[str] = []

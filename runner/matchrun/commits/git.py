@@ -42,13 +42,12 @@ class Repository:
             *(f for c in _CONFIG for f in ("-c", c)),
             *arguments,
         ]
-        env = {name: value for name, value in os.environ.items() if name not in _LOCATION_VARIABLES}
         with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as errors:
             given.writelines(stdin)
             given.seek(0)
             try:
                 process = subprocess.Popen(
-                    command, stdin=given, stdout=subprocess.PIPE, stderr=errors, env=env
+                    command, stdin=given, stdout=subprocess.PIPE, stderr=errors, env=_environment()
                 )
             except FileNotFoundError:
                 raise InputError("git is not installed, or not on PATH") from None
@@ -58,3 +57,17 @@ class Repository:
                 errors.seek(0)
                 cause = errors.read().decode("utf-8", "replace").strip().removeprefix("fatal: ")
                 raise InputError(f"{self.path}: git says: {cause}")
+
+
+def user_name(folder: Path) -> str:
+    """The `user.name` that git would use in a folder, inside a repository or not; else empty."""
+    command = ["git", "-C", str(folder), "config", "user.name"]
+    try:
+        answer = subprocess.run(command, capture_output=True, env=_environment())
+    except FileNotFoundError:
+        return ""
+    return answer.stdout.decode("utf-8", "replace").strip()
+
+
+def _environment() -> dict[str, str]:
+    return {name: value for name, value in os.environ.items() if name not in _LOCATION_VARIABLES}

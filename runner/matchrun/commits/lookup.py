@@ -1,11 +1,14 @@
 """Questions about many commits at once, each answered by a git process or two."""
 
+import re
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from matchrun.commits.git import Repository
 from matchrun.commits.history import PATCH_OPTIONS
 from matchrun.errors import InputError
+
+_CHANGED_LINE = re.compile(rb"(?!\+\+\+ |--- )[+-].*[\w\x80-\xff]")
 
 
 def object_kinds(repository: Repository, names: Sequence[str]) -> dict[str, tuple[str, str]]:
@@ -35,6 +38,19 @@ def patch_ids(repository: Repository, hashes: Collection[str]) -> dict[str, str]
         line.decode().split() for line in repository.lines("patch-id", "--stable", stdin=patches)
     )
     return {commit: patch_id for patch_id, commit in pairs}
+
+
+def changed_lines(repository: Repository, hashes: Collection[str]) -> dict[str, set[bytes]]:
+    """The lines that each commit adds or removes, with their sign. Lines without a word are out."""
+    asked = (f"{commit}\n".encode() for commit in hashes)
+    changed: dict[str, set[bytes]] = {}
+    own: set[bytes] = set()
+    for line in repository.lines("log", *PATCH_OPTIONS, "-U0", "--format=%x01%H", stdin=asked):
+        if line.startswith(b"\x01"):
+            own = changed.setdefault(line[1:].decode().strip(), set())
+        elif _CHANGED_LINE.match(line):
+            own.add(line[:1] + line[1:].strip())
+    return changed
 
 
 def people(repository: Repository, revision: str) -> set[str]:

@@ -1,0 +1,43 @@
+"""The git checkouts that hold a golden set's commits."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+from matchrun.commits.catalogue import Catalogue
+from matchrun.commits.git import Repository
+
+
+class Checkout(NamedTuple):
+    catalogue: Catalogue
+    repository_id: int | None = None
+    """WhyLog's id of this repository, if the user gave it."""
+
+    @property
+    def path(self) -> Path:
+        return self.catalogue.repository.path
+
+    def serves(self, repository_ids: tuple[int, ...]) -> bool:
+        """Whether a case with these ids of its own may find its commits here."""
+        return not repository_ids or self.repository_id in (None, *repository_ids)
+
+
+def open_checkouts(places: Iterable[str], branch: str | None = None) -> list[Checkout]:
+    """Each place is `DIR` or `ID=DIR`. `branch` is their default branch, if git does not know."""
+    checkouts = []
+    for place in dict.fromkeys(places):
+        numbered = re.fullmatch(r"([0-9]{1,18})=(.+)", place)
+        repository_id, folder = (int(numbered[1]), numbered[2]) if numbered else (None, place)
+        # No shell expands the tilde in `2=~/shop`.
+        repository = Repository(
+            Path(folder).expanduser() if folder.startswith("~/") else Path(folder)
+        )
+        checkouts.append(Checkout(Catalogue(repository, branch), repository_id))
+    return checkouts
+
+
+def commits_starting_with(prefix: str, checkouts: Iterable[Checkout]) -> list[str]:
+    """Full hashes. A commit that a fork shares with its origin counts once."""
+    found = (full for each in checkouts for full in each.catalogue.starting_with(prefix))
+    return list(dict.fromkeys(found))

@@ -1,0 +1,1 @@
+"""Making cases from a spreadsheet or from a saved meeting analysis."""

@@ -1,0 +1,1 @@
+"""Labelling, at a terminal, the commits that matchers recommended."""

@@ -1,0 +1,62 @@
+"""A review from start to end: at a terminal, or as a list."""
+
+import getpass
+from collections.abc import Iterator, Sequence
+from functools import lru_cache, partial
+from pathlib import Path
+
+from matchrun.cases.case import Role
+from matchrun.commits.details import read_details
+from matchrun.commits.git import user_name
+from matchrun.curation.checkouts import Checkout
+from matchrun.curation.references import read_reference
+from matchrun.curation.reviewing.labels import CaseFile
+from matchrun.curation.reviewing.pool import Card
+from matchrun.curation.reviewing.session import Session
+from matchrun.text import counted
+
+
+def open_case_file(path: Path, labeller: str | None) -> CaseFile:
+    """The labeller defaults to git's user, and then to the login name."""
+    return CaseFile(path, (labeller or "").strip() or user_name(path.parent) or getpass.getuser())
+
+
+def review_in_terminal(file: CaseFile, cards: Sequence[Card], checkouts: Sequence[Checkout]) -> int:
+    """Returns how many changes were saved."""
+    from matchrun.curation.reviewing.terminal import show  # Only a terminal needs termios.
+
+    repositories = [checkout.catalogue.repository for checkout in checkouts]
+    lookup = lru_cache(maxsize=64)(partial(read_details, repositories)) if checkouts else None
+    session = Session(file, cards, find=partial(read_reference, checkouts=checkouts))
+    show(session, lookup)
+    return session.saved
+
+
+def listing(file: CaseFile, cards: Sequence[Card]) -> Iterator[str]:
+    """Each case once, with its commits below it."""
+    listed = None
+    for card in cards:
+        case = file.cases[card.case_id]
+        if case is not listed:
+            kind = " (draft)" if case.draft else "" if case.should_match else " (no-match case)"
+            yield f"{case.case_id}{kind}: {case.application_title}"
+            yield from (f"    {reason}" for reason in case.application_reasons)
+            listed = case
+        if card.commit:
+            role = case.role_of(card.commit)
+            facts = [card.commit[:7], *map(str, card.placings)]
+            facts += [] if role is Role.UNLABELLED else [role]
+            yield f"  {', '.join(facts)}: {card.subject}"
+
+
+def outcome(file: CaseFile, cards: Sequence[Card], saved: int) -> str:
+    """What was done, and what is left."""
+    unlabelled = sum(
+        file.cases[card.case_id].role_of(card.commit) is Role.UNLABELLED
+        for card in cards
+        if card.commit
+    )
+    drafts = sum(file.cases[case_id].draft for case_id in {card.case_id for card in cards})
+    left = f"{counted(unlabelled, 'recommendation')} unlabelled"
+    left += f", {counted(drafts, 'draft')} undecided" if drafts else ""
+    return f"{file.path}: {counted(saved, 'label')} saved, {left}."
