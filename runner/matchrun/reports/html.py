@@ -19,8 +19,8 @@ from matchrun.scoring.changes import Change, Kind
 from matchrun.scoring.outcomes import Outcome
 from matchrun.scoring.summary import Summary
 from matchrun.scoring.sweep import Sweep
-from matchrun.store import history
 from matchrun.store.snapshot import Entry, Snapshot
+from matchrun.store.trend import trend
 from matchrun.text import printable, shorten
 
 _ORDER = ("regressed", "no answer", "fail", "fixed", "unstable", "at risk", "changed")
@@ -35,7 +35,7 @@ def render_no_verdict(why: str) -> str:
 
 def render(report: Report) -> str:
     run = report.recording
-    trend = history.trend(run) if isinstance(run, Snapshot) else []
+    runs = trend(run) if isinstance(run, Snapshot) else []
     environment = Environment(
         loader=PackageLoader("matchrun.reports", "page"),
         autoescape=True,
@@ -54,7 +54,7 @@ def render(report: Report) -> str:
         + notices(report)
         + remarks(report)
         + next_steps(report),
-        charts=list(_charts(report, trend)),
+        charts=list(_charts(report, runs)),
         frame=charts,
         legend=[metric.name() for metric in charted_metrics()],
         cases=_cases(report),
@@ -63,7 +63,7 @@ def render(report: Report) -> str:
     )
 
 
-def _charts(report: Report, trend: Sequence[Entry]) -> Iterator[Chart]:
+def _charts(report: Report, runs: Sequence[Entry]) -> Iterator[Chart]:
     charted = {
         "Trend over complete runs": [
             Column(
@@ -71,7 +71,7 @@ def _charts(report: Report, trend: Sequence[Entry]) -> Iterator[Chart]:
                 f"{run.name} {run.header.label or ''}".strip(),
                 _rates(run.closing.scores()),
             )
-            for run in trend
+            for run in runs
             if run.closing
         ]
     }

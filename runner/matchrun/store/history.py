@@ -1,7 +1,6 @@
 """Looking back through a target's runs. A damaged run is logged and passed over."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice
 from typing import NamedTuple
 
 from matchrun.answers import Answer
@@ -9,10 +8,8 @@ from matchrun.cases.case import Case
 from matchrun.errors import InputError
 from matchrun.scoring.outcomes import Outcome, judge_all
 from matchrun.store.folder import TargetFolder, log_damage
-from matchrun.store.reader import read_answers, read_entry, read_snapshot
+from matchrun.store.reader import read_answers, read_snapshot
 from matchrun.store.snapshot import Entry, Snapshot
-
-TREND_LENGTH = 60
 
 
 class PastOutcome(NamedTuple):
@@ -84,17 +81,6 @@ def _outcomes(entry: Entry, case_ids: set[str]) -> list[Outcome]:
         log_damage(error)
         return []
     return judge_all(list(cases.values()), answers, entry.header.options)
-
-
-def trend(run: Snapshot) -> list[Entry]:
-    """The complete runs beside `run` that had its options, up to it, oldest first."""
-    folder = TargetFolder(run.path.parent.parent, run.header.target.name)
-    if run.path.stem not in folder.run_names():
-        return []
-    options = run.header.gate_options
-    entries = chain([read_entry(run.path)], folder.entries(log_damage, before=run.path.stem))
-    alike = (entry for entry in entries if entry.complete and entry.header.gate_options == options)
-    return list(islice(alike, TREND_LENGTH))[::-1]
 
 
 def prunable(folder: TargetFolder, keep: int) -> list[Entry]:
