@@ -110,7 +110,7 @@ def test_make_passes_a_url_on_untouched_and_unseen(clone, service):
 def test_make_study_ends_with_advice(clone):
     done = shell("make study")
     assert done.returncode == 0, done.stderr
-    assert re.match("Always call|Never call|Use the", done.stdout.splitlines()[-1])
+    assert re.match("Always call|Never call|Use the|Cannot tell", done.stdout.splitlines()[-1])
 
 
 @pytest.mark.parametrize("command", COMMANDS)

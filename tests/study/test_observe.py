@@ -1,11 +1,15 @@
 import csv
+import math
 from pathlib import Path
 
 import pytest
 
-from matchrun.study.features import features
+from matchrun.search.bm25 import Index
+from matchrun.search.tokens import split_words, words
+from matchrun.study.features import little_hidden, name_safe, published_features
 from matchrun.study.sources import go_functions, python_functions
-from tests.support.builders import case, commit
+from tests.support.builders import case, commit, read
+from tests.support.shared import ROOT
 
 GO = b"""package p
 
@@ -38,23 +42,69 @@ def rows(path):
 
 
 def test_go_is_read_with_a_real_parser():
-    found = [(doc.split(), source.splitlines()[0]) for doc, source in go_functions(GO)]
+    found = [(name, doc.split(), code.splitlines()[0]) for name, doc, code in go_functions(GO)]
     assert found == [
-        ([], "func bare() {}"),
-        (["Open", "opens", "a", "file."], "func (s *S) Open() string {"),
+        ("bare", [], "func bare() {}"),
+        ("Open", ["Open", "opens", "a", "file."], "func (s *S) Open() string {"),
     ]
 
 
 def test_a_python_candidate_has_its_name_and_not_its_docstring():
     assert list(python_functions(PYTHON.encode())) == [
-        ("Opens\na file.", "    def 열기(self):\n        return 1")
+        ("열기", "Opens\na file.", "    def 열기(self):\n        return 1")
     ]
 
 
 def test_the_features_of_a_worked_example():
-    assert features("getID of_a a2 of", 0.5, 0.25, hits=4, candidates=40) == pytest.approx(
+    found = published_features("getID of_a a2 of", 0.5, 0.25, hits=4, candidates=40)
+    assert found == pytest.approx(
         (5 / 64, 16 / 8192, 2 / 16, 1 / 16, 1 / 16, 1 / 5, 4 / 5, 0.5, 0.25, 0.4, 0.1)
     )
+
+
+@pytest.mark.parametrize(
+    ("query", "safe"),
+    [
+        ("OpenFile opens a file.", True),
+        ("openFILE(): opens a file.", True),
+        ("open_all opens files.", True),
+        ("Open opens.", False),
+        ("CloseFile has a namesake on a later page.", False),
+        ("ReadFile is the name of nothing.", False),
+        ("Calls OpenFile.", False),
+        ("...", False),
+    ],
+)
+def test_name_safe_needs_a_compound_name_that_is_wholly_on_the_first_page(query, safe):
+    by_name = {"openfile": [0, 1], "open_all": [2], "open": [3], "closefile": [4, 9]}
+    assert name_safe(query, by_name, first_page=range(5)) is safe
+
+
+def test_little_hidden_of_a_worked_example():
+    sources = ["openFile", "file", "readFile", "close"]
+    plain, split = Index(map(words, sources)), Index(map(split_words, sources))
+    idf_of_file, idf_of_open = math.log(1 + 1.5 / 3.5), math.log(1 + 3.5 / 1.5)
+    assert little_hidden("close it", plain, split) == 1
+    assert 1 / little_hidden("file file", plain, split) == pytest.approx(
+        1 + 10 * idf_of_file * 2 / 3
+    )
+    assert 1 / little_hidden("openFile", plain, split) == pytest.approx(
+        1 + 10 * (idf_of_file + idf_of_open)
+    )
+
+
+def test_the_selective_plan_learns_to_skip_comments_that_name_their_function(matchrun):
+    for group in "abc":
+        named = [(f"Keep{group}{n}Safe is named.", f"Keep{group}{n}Safe") for n in range(200)]
+        hidden = [(f"Finds {group}{n}x.", f"{group}{n}xHidden") for n in range(10)]
+        functions = [f"// {doc}\nfunc {name}() {{\n\treturn\n}}\n" for doc, name in named + hidden]
+        Path(group).mkdir()
+        Path(group, "m.go").write_text("package m\n" + "".join(functions))
+    matchrun("study", "observe", *(f"--source={name}={name}" for name in "abc"), "--out", "go.csv")
+    plan = ROOT / "cases/selective-plan.json"
+    matchrun("study", "train", "--observations", "go.csv", "--plan", plan, "--out", "study")
+    results = read("study/results.json")
+    assert (results["decision"], results["policies"][0]["calls"]) == ("head", 30)
 
 
 def test_source_trees_become_one_index(matchrun):
@@ -86,6 +136,8 @@ def test_source_trees_become_one_index(matchrun):
     matchrun("study", "observe", *sources[4:], *sources[:4], "--out", "2.csv")
     assert rows("2.csv") == observed
     assert "3 times or more" in matchrun("study", "observe", *sources[:4], "--out", "3.csv").err
+    twice = matchrun("study", "observe", *sources, "--source", "A=b", "--out", "3.csv")
+    assert "its own name" in twice.err
     assert "exists already" in matchrun("study", "observe", *sources, "--out", "1.csv").err
 
 
@@ -99,8 +151,20 @@ def test_two_runs_become_observations(staging, matchrun):
     staging.service.commits["a"] = [commit("y", 90), commit("z", 75)]
     staging.run("--label", "off")
     staging.service.commits["a"] = [commit("y", 99), commit("a", 98)]
+    staging.service.commits["none"] = [commit("y", 99)]
     staging.run("--label", "on")
-    matchrun(*observe)
-    (row,) = rows("runs.csv")
+    assert "1 question in 1 group, and 1 no-match case" in matchrun(*observe).out
+    row, no_match = rows("runs.csv")
+    assert list(no_match.values())[:5] == ["", "none", "", "", ""]
+    assert (no_match["baseline_false_positive"], no_match["helper_false_positive"]) == ("0", "1")
     assert list(row.values())[:5] == ["x", "a", "5", "6", "2"]
     assert (row["top_score"], row["top_gap"], row["catalogue_hits"]) == ("0.9", "0.15", "0.4")
+
+
+def test_a_false_positive_is_judged_at_the_runs_own_threshold(staging, matchrun):
+    staging.use_cases(case("a", tags="group:x"), case("none", should_match=False))
+    for label, confidence in (("off", 80), ("on", 95)):
+        staging.service.commits["none"] = [commit("y", confidence)]
+        staging.run("--label", label, "--confidence-threshold", 90)
+    matchrun("study", "observe", "--baseline", "off", "--helper", "on", "--out", "runs.csv")
+    assert list(rows("runs.csv")[1].values())[-2:] == ["0", "1"]

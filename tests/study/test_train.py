@@ -1,39 +1,12 @@
-import math
 from pathlib import Path
 
-import numpy as np
 import pytest
-from scipy import stats
 
-from matchrun.study.costs import best_threshold
-from matchrun.study.fitting import Examples, fit, weighted_auc
-from matchrun.study.plan import Plan
-from matchrun.study.table import Observation, to_csv
-from matchrun.study.weights import as_int8, as_ternary
+from tests.study.planted import planted
 from tests.support.builders import read, write
 
+RELEASED = Path(__file__).with_name("released")
 SELECTIVE = {"call_budget": 0.6, "call_penalties": [0, 0.5], "epochs": 20}
-
-
-def planted(ranks=lambda helps, group: (90, 30) if helps else (15, 25), groups="abc"):
-    """The helper helps exactly where the first feature is high."""
-    random = np.random.default_rng(5)
-    rows = []
-    for number in range(600):
-        group, helps = groups[number % len(groups)], random.random() < 0.4
-        features = [0.7 * helps + 0.3 * random.random(), random.random()]
-        rows.append(Observation(group, f"q{number}", 100, *ranks(helps, group), features))
-    return to_csv(["signal", "top_gap"], rows)
-
-
-@pytest.fixture
-def train(matchrun):
-    def train(table, plan=None, out="study"):
-        Path("table.csv").write_text(table, "utf-8")
-        flags = ("--plan", write("plan.json", plan)) if plan else ()
-        return matchrun("study", "train", "--observations", "table.csv", "--out", out, *flags)
-
-    return train
 
 
 def files(folder):
@@ -48,7 +21,8 @@ def test_the_go_observations_give_the_reference_figures_and_the_same_bytes_again
     assert (results["questions"], baseline["pages"], always["pages"]) == (2941, 9119, 6210)
     assert [f"{c['recall_at_10']:.2%}" for c in (baseline, always)] == ["74.84%", "81.33%"]
     assert results["heads_that_always_call"] == len(list(Path("study/heads").iterdir())) == 24
-    assert [policy["passes"] for policy in results["policies"]] == [False] * 8
+    assert [policy["failed_rules"] for policy in results["policies"]] == [["calls"]] * 8
+    assert out.count("fails: calls") == 8
     assert out.splitlines()[-1].startswith("Always call the helper")
     train(table, out="again")
     assert files("study") == files("again")
@@ -65,11 +39,36 @@ def test_a_planted_signal_passes_the_gate(train):
         < results["controls"]["always"]["pages"]
     )
     assert results["feature_auc"]["signal"] == pytest.approx([1, 1, 1])
-    assert out.splitlines()[-1].startswith("Use the fp32 head")
+    # Each question at the low end of the signal costs the helper a page.
+    assert results["feature_skipping"]["signal"] == {
+        "safest": "lowest",
+        "pages_lost": pytest.approx({"0.1": -60, "0.2": -120}),
+    }
+    assert ["signal", "lowest", "-60", "-120"] in map(str.split, out.splitlines())
 
 
-def test_a_helper_that_only_hurts_is_never_advised(train):
-    assert train(planted(lambda *_: (15, 25))).out.splitlines()[-1].startswith("Never call")
+def test_a_head_reads_the_source_features_only_if_the_plan_names_them(train):
+    table = planted().replace("signal", "name_safe")
+    assert "leave out name_safe" in train(table, out="default").out
+    train(table, {"features": ["Name Safe"]})
+    assert read("default/heads/fp32-seed1729-fold0.json")["inputs"] == ["top_gap", "constant"]
+    assert read("study/head.json")["inputs"] == ["name_safe", "constant"]
+
+
+def test_a_study_of_the_last_release_verifies_and_trains_to_the_same_heads(matchrun):
+    old = RELEASED / "study"
+    assert matchrun("study", "verify", old).code == 0
+    flags = ("--observations", RELEASED / "observations.csv", "--plan", old / "plan.json")
+    assert matchrun("study", "train", *flags, "--out", "new").code == 0
+    assert files("new/heads").keys() == files(old / "heads").keys()
+    for name in files("new/heads"):
+        before, after = read(old / "heads" / name), read("new/heads" / name)
+        assert after == {key: pytest.approx(value) for key, value in before.items()}
+    before, after = read(old / "results.json"), read("new/results.json")
+    assert before.keys() <= after.keys()
+    assert (after["controls"], after["references"]) == (before["controls"], before["references"])
+    for was, now in zip(before["policies"], after["policies"], strict=True):
+        assert was.items() <= now.items()
 
 
 def test_a_call_penalty_stops_useless_calls_on_ties(train):
@@ -112,15 +111,11 @@ def test_a_miss_is_never_a_hit(train):
     [
         (planted(groups="ab"), None, "needs 3 groups"),
         (planted(lambda _, group: (90, 90 if group == "b" else 1)), None, "every weight is 0 in b"),
-        (planted().replace(",", ";"), None, "with commas"),
-        (
-            planted().replace("q1,100", "q1,many"),
-            None,
-            "line 3: candidates: 'many' is not a number",
-        ),
-        (planted().replace("q1,100", "q1,3"), None, "line 3: baseline_rank"),
-        (planted().replace("q3,", "q0,"), None, "repeated"),
-        (planted() + "Total,,100,1,1,0,0", None, "line 602: a row needs"),
+        (planted().replace("q1,100", "q1,many"), None, "line 3: candidates: 'many' is not"),
+        (planted(), {"features": ["name_safe"]}, "name name_safe, but the observations have only"),
+        (planted(), {"features": []}, "features"),
+        (planted(), {"features": ["signal", "Signal"]}, "named twice"),
+        (planted(), {"representation": "best"}, "representation"),
         (planted(), {"epoch": 3}, "epoch"),
         (planted(), {"learning_rate": 1e300}, "diverged"),
     ],
@@ -132,14 +127,19 @@ def test_bad_input_gets_a_clear_message_and_writes_nothing(train, table, plan, m
     assert message in result.err
 
 
-def test_a_table_that_a_spreadsheet_saved_gives_the_same_result(train):
-    assert (
-        train(
-            "\ufeff" + planted().replace("top_gap", "Top_Gap").replace("\n", ",\r\n") + ",,,\r\n",
-            out="b",
-        ).out
-        == train(planted()).out
-    )
+@pytest.mark.parametrize("typed", ["Été", "e\u0301te\u0301", " ÉTÉ "])
+def test_a_group_is_one_fold_however_it_is_typed(train, typed):
+    table = planted(groups=["été", "b", "c"])
+    assert train(table.replace("été", typed, 5), out="typed").out == train(table).out
+    assert files("typed/heads") == files("study/heads")
+
+
+def test_an_encoding_can_be_named(train, matchrun):
+    table = planted(groups="가나다")
+    Path("korean.csv").write_text(table, "cp949")
+    command = ("study", "train", "--observations", "korean.csv", "--out", "korean")
+    assert "--encoding cp949" in matchrun(*command).err
+    assert matchrun(*command, "--encoding", "cp949").out == train(table).out
 
 
 def test_a_folder_that_holds_anything_is_left_alone(train):
@@ -177,28 +177,3 @@ def test_train_says_whether_the_plan_is_committed(matchrun, repo):
     assert f"committed in {repo.commit('plan')[:7]} and unchanged" in first_line("2")
     write(repo.path / "plan.json", {"epochs": 2})
     assert "changed since" in first_line("3")
-
-
-def test_quantisation():
-    assert list(as_int8(np.array([127, 0.5, -2.5, 1.4])).codes) == [127, 1, -3, 1]
-    assert list(as_ternary(np.array([2, -0.75, 0.65, -0.6]), 0.7).values) == [1, -1, 0, 0]
-
-
-def test_one_step_of_sgd():
-    examples = Examples(np.array([[1.0], [2.0]]), np.array([1.0, 0.0]), np.array([2.0, 0.0]))
-    plan = Plan(initial_deviation=0, epochs=1)
-    assert fit(examples, examples, plan, seed=0).weights == pytest.approx([0.1 * 2 * 0.5 / 2])
-
-
-@pytest.mark.parametrize(("budget", "threshold"), [(1, 2), (0.5, 4), (0.1, math.inf)])
-def test_the_threshold_has_the_fewest_pages_then_calls_and_splits_no_tie(budget, threshold):
-    scores, saved = np.array([4, 3, 2, 2, 1, 0]), np.array([1, 0, 5, -1, 0, -2])
-    assert best_threshold(scores, saved, budget) == threshold
-
-
-def test_the_weighted_auc_is_mann_whitneys_on_repeated_rows():
-    random = np.random.default_rng(2)
-    values, labels, weights = (random.integers(0, n, 50) for n in (6, 2, 4))
-    helped, hurt = (np.repeat(values[labels == side], weights[labels == side]) for side in (1, 0))
-    expected = stats.mannwhitneyu(helped, hurt).statistic / (len(helped) * len(hurt))
-    assert weighted_auc(values, Examples(None, labels, weights)) == pytest.approx(expected)

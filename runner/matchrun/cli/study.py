@@ -14,19 +14,14 @@ from matchrun.cli.settings import load_settings
 from matchrun.cli.streams import emit, emit_lines, say
 from matchrun.commits.lookup import describe_tracking
 from matchrun.errors import Exit, InputError
-from matchrun.files import read_bytes, refuse_existing, write_new
+from matchrun.files import refuse_existing
 from matchrun.store.reader import read_snapshot
-from matchrun.study.experiment import run_experiment
-from matchrun.study.features import Features
-from matchrun.study.folder import refuse_unless_empty, verify_study, write_study
-from matchrun.study.folds import FEWEST_GROUPS
-from matchrun.study.observe import observe_functions
+from matchrun.study.folder import verify_study
+from matchrun.study.observations import Observation
 from matchrun.study.observe_runs import observe_runs
+from matchrun.study.observe_sources import observe_functions
 from matchrun.study.plan import Plan, read_plan
-from matchrun.study.report import render_report, study_files
-from matchrun.study.sources import read_tree
-from matchrun.study.table import Observation, from_csv, to_csv
-from matchrun.text import counted
+from matchrun.study.steps import read_sources, train_study, write_observations
 
 command = typer.Typer(help="Is a second search worth its calls?", no_args_is_help=True)
 
@@ -35,6 +30,10 @@ Sources = Annotated[
 ]
 HelperOff = Annotated[str | None, o.option("--baseline", "A run with the helper off.", None, "RUN")]
 HelperOn = Annotated[str | None, o.option("--helper", "A run with the helper on.", None, "RUN")]
+Encoding = Annotated[
+    str | None, o.option("--encoding", "Of a CSV file, such as cp949.", None, "NAME")
+]
+Sheet = Annotated[str | None, o.option("--sheet", "Which sheet of a workbook.", None, "NAME")]
 
 
 @command.command()
@@ -49,32 +48,34 @@ def observe(
     """Rank each question with and without the helper, from source trees or from two runs."""
     settings = load_settings(target=target, results=results)
     refuse_existing(out)
+    rows: list[Observation]
     if sources and not (helper_off or helper_on):
-        rows = _observe_trees(sources)
+        with _timed("parsing"):
+            functions = read_sources(sources, _say_unparsed)
+        with _timed("search"):
+            rows = list(observe_functions(functions))
     elif helper_off and helper_on and not sources:
         off, on = (read_snapshot(locate(run, settings)) for run in (helper_off, helper_on))
         rows = list(observe_runs(off, on))
     else:
         raise InputError("pass either --source NAME=DIR, or --baseline and --helper")
-    write_new(out, to_csv(Features._fields, rows))
-    groups = counted(len({row.group for row in rows}), "group")
-    emit_lines([f"{out}: {counted(len(rows), 'question')} in {groups}."])
+    emit_lines([f"{out}: {write_observations(out, rows)}."])
 
 
 @command.command()
 def train(
     observations: Annotated[Path, o.option("--observations", "From observe.", None, "FILE")],
     out: Annotated[Path, o.option("--out", "A new or empty folder.", None, "DIR")],
-    plan: Annotated[Path | None, o.option("--plan", "Numbers to change.", None, "FILE")] = None,
+    plan: Annotated[Path | None, o.option("--plan", "Choices to change.", None, "FILE")] = None,
+    encoding: Encoding = None,
+    sheet: Sheet = None,
 ) -> None:
     """Train heads that decide when to call the helper, and hold them to the fixed gate."""
-    refuse_unless_empty(out)
-    raw, rules = read_bytes(observations), read_plan(plan) if plan else Plan()
+    choices = read_plan(plan) if plan else Plan()
     with _timed("training"):
-        experiment = run_experiment(from_csv(raw, observations), rules)
-    write_study(out, study_files(experiment, raw))
+        report = train_study(observations, choices, out, encoding=encoding, sheet=sheet)
     emit_lines([f"Plan: {plan}, {describe_tracking(plan)}." if plan else "Plan: the defaults."])
-    emit(render_report(experiment))
+    emit(report)
 
 
 @command.command()
@@ -83,22 +84,6 @@ def verify(folder: Annotated[Path, typer.Argument(help="What train wrote.")]) ->
     listed, problems = verify_study(folder)
     emit_lines(problems or [f"{folder}: all {listed} files are as they were written."])
     raise typer.Exit(Exit.FAILED if problems else Exit.OK)
-
-
-def _observe_trees(sources: list[str]) -> list[Observation]:
-    trees = {name: folder for name, _, folder in (source.partition("=") for source in sources)}
-    if len(trees) < max(len(sources), FEWEST_GROUPS) or not all([*trees, *trees.values()]):
-        raise InputError(
-            f"pass --source NAME=DIR {FEWEST_GROUPS} times or more, each with its own name"
-        )
-    with _timed("parsing"):
-        functions = [
-            function
-            for name, folder in trees.items()
-            for function in read_tree(name, Path(folder).expanduser(), _say_unparsed)
-        ]
-    with _timed("search"):
-        return list(observe_functions(functions))
 
 
 def _say_unparsed(path: Path) -> None:

@@ -56,6 +56,14 @@ class Index:
         ids = (self._ids.get(term) for term in dict.fromkeys(query))
         return float(sum(unseen if term_id is None else self._idf[term_id] for term_id in ids))
 
+    def document_frequency(self, term: str) -> int:
+        """How many documents hold the term."""
+        term_id = self._ids.get(term)
+        return 0 if term_id is None else int(self._starts[term_id + 1] - self._starts[term_id])
+
+    def idf(self, term: str) -> float:
+        return float(self._idf_at(np.array(self.document_frequency(term))))
+
     def _idf_at(self, df: NDArray[np.intp]) -> Scores:
         return np.log1p((self.size - df + 0.5) / (df + 0.5))
 

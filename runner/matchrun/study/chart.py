@@ -3,7 +3,7 @@
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from matchrun.study.experiment import Experiment
-from matchrun.study.folds import REPRESENTATIONS
+from matchrun.study.heads import REPRESENTATIONS
 
 _LEFT, _RIGHT, _TOP, _BOTTOM = 70, 500, 40, 320
 _HEAD_COLOURS = ("#1f66d0", "#d9620a", "#8a4bd0", "#0c8a7d")
@@ -11,11 +11,12 @@ _REFERENCE_COLOURS = {"score_gap": "#c1272d", "oracle": "#b08800"}
 
 
 def render_chart(experiment: Experiment) -> str:
-    series = {"never and always": ("#1b2029", [experiment.baseline, experiment.always])}
+    """Each policy as a ring, over the area in which the gate's pages and calls hold."""
+    series = {"never and always": ("#1b2029", [experiment.baseline.cost, experiment.always.cost])}
     for name, colour in zip(REPRESENTATIONS, _HEAD_COLOURS, strict=True):
-        series[name] = colour, [p.cost for p in experiment.policies if p.representation == name]
-    for name, cost in experiment.references.items():
-        series[name.replace("_", "-")] = _REFERENCE_COLOURS[name], [cost]
+        series[name] = colour, [experiment.held_out[name, s].cost for s in experiment.plan.seeds]
+    for reference, result in experiment.references.items():
+        series[reference.replace("_", "-")] = _REFERENCE_COLOURS[reference], [result.cost]
     pages = [cost.pages for _, costs in series.values() for cost in costs]
     margin = max((max(pages) - min(pages)) / 10, 1)
     low, high = min(pages) - margin, max(pages) + margin
@@ -34,7 +35,7 @@ def render_chart(experiment: Experiment) -> str:
         SubElement(svg, tag, named).text = text
 
     draw("rect", width=680, height=370, fill="#fff")
-    gate_top = y(experiment.always.pages)
+    gate_top = y(experiment.always.cost.pages)
     gate_width = x(experiment.plan.max_call_share) - _LEFT
     draw(
         "rect",
@@ -51,12 +52,12 @@ def render_chart(experiment: Experiment) -> str:
         draw("line", x1=_LEFT, x2=_RIGHT, y1=y(value), y2=y(value), stroke="#dde1e7")
         draw("text", f"{value:,.0f}", x=_LEFT - 14, y=y(value) + 4, text_anchor="end")
         draw("text", f"{step / 4:.0%}", x=x(step / 4), y=_BOTTOM + 18, text_anchor="middle")
-    for number, (name, (colour, costs)) in enumerate(series.items()):
+    for number, (title, (colour, costs)) in enumerate(series.items()):
         # Rings of different sizes stay visible where policies coincide.
         ring = {"r": 3 + 2 * (number % 5), "fill": "none", "stroke": colour, "stroke_width": 1.6}
         for cost in costs:
             draw("circle", None, cx=x(cost.calls / experiment.questions), cy=y(cost.pages), **ring)
         draw("circle", None, cx=_RIGHT + 40, cy=_TOP + 10 + 28 * number, **ring)
-        draw("text", name, x=_RIGHT + 58, y=_TOP + 14 + 28 * number)
+        draw("text", title, x=_RIGHT + 58, y=_TOP + 14 + 28 * number)
     indent(svg)
     return tostring(svg, encoding="unicode") + "\n"

@@ -1,14 +1,20 @@
 """Fitting a linear head by SGD on weighted binary cross-entropy."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from matchrun.errors import InputError
 from matchrun.study.costs import pages_saved
+from matchrun.study.observations import FeatureColumns, Floats, Questions
 from matchrun.study.plan import Plan
-from matchrun.study.table import Floats, Table
+
+
+def inputs(columns: FeatureColumns, features: Sequence[str]) -> Floats:
+    """A row per question: the named features, then a constant 1."""
+    chosen = [columns[name] for name in features]
+    return np.column_stack([*chosen, np.ones_like(chosen[0])])
 
 
 class Examples(NamedTuple):
@@ -17,11 +23,12 @@ class Examples(NamedTuple):
     weights: Floats
 
     @classmethod
-    def of(cls, table: Table, plan: Plan, penalty: float = 0.0) -> "Examples":
+    def of(cls, questions: Questions, plan: Plan, penalty: float = 0.0) -> "Examples":
         """With d the pages saved less the penalty: the label is d > 0, and the weight is |d|."""
-        gain = pages_saved(table, plan) - penalty
+        gain = pages_saved(questions, plan) - penalty
         weights = np.abs(gain)
-        return cls(table.inputs, (gain > 0).astype(float), weights / (weights.mean() or 1))
+        rows = inputs(questions.features, plan.features_among(questions.features))
+        return cls(rows, (gain > 0).astype(float), weights / (weights.mean() or 1))
 
     def loss(self, head: Floats) -> float:
         scores = self.inputs @ head
@@ -47,10 +54,10 @@ def fit(
     with np.errstate(all="ignore"):
         for epoch in range(1, plan.epochs + 1):
             order = random.permutation(len(train.labels))
-            inputs, labels, row_weights = (column[order] for column in train)
+            shuffled, labels, row_weights = (column[order] for column in train)
             for start in range(0, len(order), plan.batch_size):
                 batch = slice(start, start + plan.batch_size)
-                rows = inputs[batch]
+                rows = shuffled[batch]
                 predicted = 1 / (1 + np.exp(-(rows @ forward(weights))))
                 gradient = (row_weights[batch] * (predicted - labels[batch])) @ rows / len(rows)
                 weights = weights - plan.learning_rate * (gradient + plan.l2 * weights)
@@ -59,13 +66,3 @@ def fit(
     if best is None or np.abs(best.weights).max() > np.finfo(np.float32).max:
         raise InputError("training diverged; scale the features, or lower the plan's learning_rate")
     return best
-
-
-def weighted_auc(values: Floats, examples: Examples) -> float | None:
-    """How often a row that the helper helps has the higher value. 0.5 is no signal."""
-    _, level = np.unique(values, return_inverse=True)
-    helped = np.bincount(level, examples.weights * examples.labels)
-    hurt = np.bincount(level, examples.weights * (1 - examples.labels))
-    if not helped.any() or not hurt.any():
-        return None
-    return float(helped @ (np.cumsum(hurt) - hurt / 2) / (helped.sum() * hurt.sum()))

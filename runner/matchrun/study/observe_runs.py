@@ -1,41 +1,59 @@
-"""Making observations, from two runs of a service."""
+"""Making observations from two runs of a service."""
 
 from collections.abc import Iterator
 
+from matchrun.cases.case import Case
 from matchrun.errors import InputError
 from matchrun.scoring.diff import diff_of
 from matchrun.scoring.options import Options
 from matchrun.scoring.outcomes import Outcome
 from matchrun.store.snapshot import Snapshot
-from matchrun.study.features import Features, features
-from matchrun.study.table import Observation
+from matchrun.study.features import published_features
+from matchrun.study.observations import NoMatchCase, Observation, Question
 from matchrun.text import some_of
 
 GROUP_TAG = "group:"
 
 
 def observe_runs(baseline: Snapshot, helper: Snapshot) -> Iterator[Observation]:
-    """A match case is the question. A miss has rank K + 1."""
+    """A row for each gated case, judged by the baseline run's options.
+
+    Raises `InputError` unless both runs answered the same cases at the same K, and each match
+    case has one group.
+    """
     top_k = baseline.header.options.top_k
     if helper.top_k != top_k:
         raise InputError(f"the runs asked for K = {top_k} and K = {helper.top_k}; they must agree")
-    diff = diff_of(baseline, helper, Options(top_k=top_k))
-    changes = [c for c in diff.changes if c.case.should_match and not c.case.quarantined]
+    diff = diff_of(baseline, helper, Options.of(baseline.header.options))
+    changes = [change for change in diff.changes if change.case.is_gated]
     if unpaired := [f"{c.case.case_id} ({c.kind})" for c in changes if c.edited or not c.pair]:
         raise InputError(f"both runs must answer the same cases, but see {some_of(unpaired)}")
-    groups = {c.case.case_id: [t for t in c.case.tags if t.startswith(GROUP_TAG)] for c in changes}
-    if ungrouped := [case_id for case_id, tags in groups.items() if len(tags) != 1]:
+    matches = [change.case for change in changes if change.case.should_match]
+    if not matches:
+        raise InputError("the runs have no match case outside quarantine")
+    if ungrouped := [case.case_id for case in matches if not _group_of(case)]:
         raise InputError(f"each match case needs one {GROUP_TAG}NAME tag: {some_of(ungrouped)}")
-    for off, on in diff.pairs:
-        if tags := groups.get(off.case.case_id):
-            ranks = off.rank or top_k + 1, on.rank or top_k + 1
-            group = tags[0].removeprefix(GROUP_TAG)
-            yield Observation(group, off.case.case_id, top_k, *ranks, _known_of(off, top_k))
+    return (_observation(off, on, top_k) for off, on in diff.pairs if on.case.is_gated)
 
 
-def _known_of(outcome: Outcome, top_k: int) -> Features:
+def _group_of(case: Case) -> str:
+    """Empty unless the case has exactly one."""
+    groups = [tag.removeprefix(GROUP_TAG) for tag in case.tags if tag.startswith(GROUP_TAG)]
+    return groups[0] if len(groups) == 1 else ""
+
+
+def _observation(off: Outcome, on: Outcome, top_k: int) -> Observation:
+    case, features = on.case, _known_of(off, top_k)
+    if not case.should_match:
+        return NoMatchCase(_group_of(case), case.case_id, not off.passed, not on.passed, features)
+    ranks = off.rank or top_k + 1, on.rank or top_k + 1
+    return Question(_group_of(case), case.case_id, top_k, *ranks, features)
+
+
+def _known_of(outcome: Outcome, top_k: int) -> dict[str, float]:
     title, reasons, *_ = outcome.case.question()
     scores = [1.0 if r.confidence is None else r.confidence / 100 for r in outcome.top]
     first, second, *_ = [*sorted(scores, reverse=True), 0.0, 0.0]
     hits = sum(score > 0 for score in scores)
-    return features(" ".join([title, *reasons]), first, first - second, hits, top_k)
+    query = " ".join([title, *reasons])
+    return published_features(query, first, first - second, hits, top_k)._asdict()

@@ -1,113 +1,101 @@
-"""An experiment as text, as JSON files and as a chart."""
+"""An experiment as text for a person to read."""
 
-import hashlib
-import math
 from collections.abc import Iterator
 
-from matchrun.files import JsonObject, encode, pretty_json
-from matchrun.study.chart import render_chart
-from matchrun.study.costs import Cost, passes_gate
-from matchrun.study.experiment import Experiment, TestedHead
-from matchrun.text import printable
+from matchrun.study.advice import Advice
+from matchrun.study.chance import Saving
+from matchrun.study.experiment import Experiment
+from matchrun.study.feature_signal import SKIPPED_SHARES
+from matchrun.study.policies import Result
+from matchrun.text import counted, printable, some_of
 
-CAVEATS = (
+_RULE_TITLES = {"recall_at_1": "Recall@1", "recall_at_10": "Recall@10"}
+_CAVEATS = (
     "A head's score is not a probability.",
     "Data that shaped the plan is no independent test of it.",
 )
 
 
-def study_files(experiment: Experiment, observations: bytes) -> dict[str, bytes]:
-    """By path. The same input gives the same bytes."""
-    plan = encode(pretty_json(experiment.plan.model_dump()))
-    hashes = {
-        "plan_sha256": hashlib.sha256(plan).hexdigest(),
-        "input_sha256": hashlib.sha256(observations).hexdigest(),
-    }
-    texts = {
-        "results.json": pretty_json(hashes | _results(experiment)),
-        "report.txt": render_report(experiment),
-        "pages-against-calls.svg": render_chart(experiment),
-        **{_head_path(tested): pretty_json(_head(tested)) for tested in experiment.heads},
-    }
-    return {"plan.json": plan} | {path: encode(text) for path, text in texts.items()}
-
-
-def _results(experiment: Experiment) -> JsonObject:
-    return {
-        "questions": experiment.questions,
-        "controls": {
-            "baseline": experiment.baseline._asdict(),
-            "always": experiment.always._asdict(),
-        },
-        "references": {name: cost._asdict() for name, cost in experiment.references.items()},
-        "policies": [
-            {
-                "representation": p.representation,
-                "seed": p.seed,
-                **p.cost._asdict(),
-                "passes": p.passes,
-            }
-            for p in experiment.policies
-        ],
-        "heads_that_always_call": experiment.heads_that_always_call,
-        "feature_auc": experiment.signal,
-        "advice": experiment.advice,
-    }
-
-
-def _head_path(tested: TestedHead) -> str:
-    return (
-        f"heads/{tested.head.representation}-seed{tested.head.seed}-fold{tested.fold.number}.json"
+def render_report(experiment: Experiment, advice: Advice) -> str:
+    """The report, whose last line is the advice."""
+    sections = (
+        [f"{experiment.questions:,} questions, each tested by heads that never saw its group."],
+        _costs(experiment),
+        _legend(experiment),
+        _savings(experiment),
+        _auc(experiment),
+        _skipping(experiment),
+        _CAVEATS,
+        [advice.text],
     )
+    return "\n".join("".join(f"{printable(line).rstrip()}\n" for line in s) for s in sections)
 
 
-def _head(tested: TestedHead) -> JsonObject:
-    fold, head, _ = tested
-    stored: JsonObject = {"weights": (head.weights.values + 0.0).tolist()}  # -0.0 becomes 0.0.
-    if head.representation != "fp32":
-        stored |= {"codes": head.weights.codes.astype(int).tolist(), "scale": head.weights.scale}
-    return {
-        "representation": head.representation,
-        "seed": head.seed,
-        "test_group": fold.test_group,
-        "validation_group": str(fold.validation.groups[0]),
-        "train_groups": sorted(set(fold.train.groups.tolist())),
-        "inputs": [*fold.train.feature_names, "constant"],
-        **stored,
-        "threshold": head.threshold if math.isfinite(head.threshold) else None,
-        "epoch": head.epoch,
-        "call_penalty": head.penalty,
-    }
-
-
-def render_report(experiment: Experiment) -> str:
-    return "".join(f"{printable(line).rstrip()}\n" for line in _lines(experiment))
-
-
-def _lines(experiment: Experiment) -> Iterator[str]:
-    def row(name: str, cost: Cost, passes: bool | None = None) -> str:
-        gate = {None: "", True: "passes", False: "fails"}[passes]
-        recalls = f"{cost.recall_at_1:>10.2%}{cost.recall_at_10:>11.2%}"
-        return f"{name:<22}{cost.calls:>8,}{cost.pages:>9,}{cost.emitted:>11,}{recalls}  {gate}"
-
-    baseline, always = experiment.baseline, experiment.always
-    yield f"{experiment.questions:,} questions, each tested by heads that never saw its group."
-    yield ""
-    yield f"{'':<22}{'Calls':>8}{'Pages':>9}{'Emitted':>11}{'Recall@1':>10}{'Recall@10':>11}  Gate"
-    yield row("never (baseline)", baseline)
-    yield row("always", always)
-    for policy in experiment.policies:
-        yield row(f"{policy.representation} {policy.seed}", policy.cost, policy.passes)
+def _gated(experiment: Experiment) -> dict[str, Result]:
+    """The policies that are held to the gate, by title."""
+    results = {f"{name} {seed}": result for (name, seed), result in experiment.held_out.items()}
     if gap := experiment.references.get("score_gap"):
-        yield row("score-gap rule", gap, passes_gate(gap, baseline, always, experiment.plan))
+        results["score-gap rule"] = gap
+    return results
+
+
+def _costs(experiment: Experiment) -> Iterator[str]:
+    def line(title: str, calls: str, pages: str, wrong: str, rest: str) -> str:
+        return f"{title:<20}{calls:>8}{pages:>9}{wrong if experiment.no_match_cases else ''}{rest}"
+
+    def row(title: str, result: Result, gate: str = "") -> str:
+        calls, pages, emitted, at_1, at_10 = result.cost
+        rest = f"{emitted:>11,}{at_1:>10.2%}{at_10:>11.2%}  {gate}"
+        return line(title, f"{calls:,}", f"{pages:,}", f"{result.false_positives:>17,}", rest)
+
+    yield line("", "Calls", "Pages", "  False positives", "    Emitted  Recall@1  Recall@10  Gate")
+    yield row("never (baseline)", experiment.baseline)
+    yield row("always", experiment.always)
+    for title, result in _gated(experiment).items():
+        failed = ", ".join(_RULE_TITLES.get(rule, rule) for rule in result.failed_rules)
+        yield row(title, result, f"fails: {failed}" if failed else "passes")
     yield row("oracle", experiment.references["oracle"])
-    yield ""
-    yield f"{experiment.heads_that_always_call} of {len(experiment.heads)} heads always call."
-    yield ""
+
+
+def _legend(experiment: Experiment) -> Iterator[str]:
+    plan = experiment.plan
+    yield (
+        f"The gate allows no more pages than always, calls for at most {plan.max_call_share:.0%} "
+        "of the questions,"
+    )
+    yield "and no lower recall than never. Emitted counts the candidates on the pages read."
+    yield "The oracle knows the ranks, and calls only to save a page. No policy reads fewer."
+    if experiment.no_match_cases:
+        cases = counted(experiment.no_match_cases, "no-match case")
+        yield f"False positives counts confident answers to the {cases}, which cost no pages."
+    yield f"{experiment.heads_that_always_call} of {len(experiment.fold_heads)} heads always call."
+
+
+def _savings(experiment: Experiment) -> Iterator[str]:
+    def cell(saving: Saving) -> str:
+        return f"{saving.pages:>9,} ({saving.low:z,.0f} to {saving.high:z,.0f})"
+
+    yield "Pages saved, with paired 95% intervals:"
+    yield f"{'':<24}{'against never':<32}against always"
+    yield f"  {'always':<18}{cell(experiment.always.against_baseline)}"
+    for title, result in _gated(experiment).items():
+        yield f"  {title:<18}{cell(result.against_baseline):<32}{cell(result.against_always)}"
+
+
+def _auc(experiment: Experiment) -> Iterator[str]:
     yield "Weighted AUC on each fold's training groups (0.5 is no signal):"
-    for name, values in experiment.signal.items():
+    for name, values in experiment.auc.items():
         yield f"  {name:<20}" + "".join("     n/a" if v is None else f"{v:>8.3f}" for v in values)
-    yield ""
-    yield from CAVEATS
-    yield ""
-    yield experiment.advice
+    if any(None in values for values in experiment.auc.values()):
+        yield "It is n/a where the helper hurts no question, or helps none."
+
+
+def _skipping(experiment: Experiment) -> Iterator[str]:
+    saved = experiment.always.against_baseline.pages
+    yield "Pages lost by skipping the helper at each feature's safest values, over all questions:"
+    yield f"  {'':<28}" + "".join(f"{share:>8.0%}" for share in SKIPPED_SHARES)
+    yield f"  {'at random':<28}" + "".join(f"{share * saved:>z8,.0f}" for share in SKIPPED_SHARES)
+    for name, (safest, lost) in experiment.skipping.items():
+        yield f"  {name:<20} {safest:<7}" + "".join(f"{pages:>z8,.0f}" for pages in lost.values())
+    if unused := [name for name in experiment.skipping if name not in experiment.auc]:
+        yield f"The plan's features leave out {some_of(unused, most=3)}."

@@ -21,16 +21,19 @@ _SKIPPED_FILE = re.compile(
 )
 _GENERATED = re.compile(rb"(?im)^(?://|#).*(?:generated.*do not edit|@generated|auto-?generated)")
 _GO_DIRECTIVE = re.compile(r"//(?:\w+:\S|export |line )")
+_GO_FUNCTIONS = ("function_declaration", "method_declaration")
 
 
 class Function(NamedTuple):
     group: str
+    name: str
     doc: str
     source: str
     """With its name, and without `doc`."""
 
 
 def read_tree(group: str, root: Path, on_unparsed: Callable[[Path], None]) -> list[Function]:
+    """The documented functions under `root`. Raises `InputError` if there is none."""
     if not root.is_dir():
         raise InputError(f"--source {group}: {root} is not a folder")
     functions = []
@@ -44,8 +47,8 @@ def read_tree(group: str, root: Path, on_unparsed: Callable[[Path], None]) -> li
             on_unparsed(path)
             continue
         functions += [
-            Function(group, normalise(doc), source)
-            for doc, source in found
+            Function(group, name, normalise(doc), source)
+            for name, doc, source in found
             if words(doc) and source.count("\n") + 1 >= FEWEST_LINES
         ]
     if not functions:
@@ -66,8 +69,8 @@ def _source_files(root: Path) -> Iterator[Path]:
                 yield path
 
 
-def go_functions(raw: bytes) -> Iterator[tuple[str, str]]:
-    """Each function's doc comment and source."""
+def go_functions(raw: bytes) -> Iterator[tuple[str, str, str]]:
+    """Each function's name, doc comment and source."""
     try:
         import tree_sitter_go
         from tree_sitter import Language, Parser
@@ -84,8 +87,8 @@ def go_functions(raw: bytes) -> Iterator[tuple[str, str]]:
         first_row = node.start_point[0]
         if first_row > last_row + 1:
             comments = []
-        if node.type in ("function_declaration", "method_declaration"):
-            yield " ".join(comments), text
+        if node.type in _GO_FUNCTIONS and (name := node.child_by_field_name("name")):
+            yield raw[name.start_byte : name.end_byte].decode(), " ".join(comments), text
         if node.type != "comment":
             comments = []
         elif first_row > last_row and not _GO_DIRECTIVE.match(text):
@@ -93,8 +96,8 @@ def go_functions(raw: bytes) -> Iterator[tuple[str, str]]:
         last_row = node.end_point[0]
 
 
-def python_functions(raw: bytes) -> Iterator[tuple[str, str]]:
-    """The first paragraph of each function's or method's docstring, and its source without it."""
+def python_functions(raw: bytes) -> Iterator[tuple[str, str, str]]:
+    """Each function's name, its docstring's first paragraph, and its source without that."""
     text = decode_source(raw)
     with warnings.catch_warnings(action="ignore"):
         pending: list[ast.AST] = [ast.parse(text)]
@@ -110,4 +113,4 @@ def python_functions(raw: bytes) -> Iterator[tuple[str, str]]:
             kept = lines[node.lineno - 1 : docstring.lineno - 1]
             kept += [beside] if beside.strip() else []
             kept += lines[end : node.end_lineno]
-            yield re.split(r"\n\s*\n", doc)[0], b"\n".join(kept).decode()
+            yield node.name, re.split(r"\n\s*\n", doc)[0], b"\n".join(kept).decode()

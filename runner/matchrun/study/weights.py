@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from matchrun.study.table import Floats
+from matchrun.study.observations import Floats
 
 
 class Weights(NamedTuple):

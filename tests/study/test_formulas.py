@@ -1,0 +1,83 @@
+import math
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from matchrun.study.chance import Saving, beats_random_calls
+from matchrun.study.costs import Cost, best_threshold, failed_rules
+from matchrun.study.feature_signal import skipping, weighted_auc
+from matchrun.study.fitting import Examples, fit
+from matchrun.study.plan import Plan
+from matchrun.study.weights import as_int8, as_ternary
+
+
+def test_quantisation():
+    assert list(as_int8(np.array([127, 0.5, -2.5, 1.4])).codes) == [127, 1, -3, 1]
+    assert list(as_ternary(np.array([2, -0.75, 0.65, -0.6]), 0.7).values) == [1, -1, 0, 0]
+
+
+def test_one_step_of_sgd():
+    examples = Examples(np.array([[1.0], [2.0]]), np.array([1.0, 0.0]), np.array([2.0, 0.0]))
+    plan = Plan(initial_deviation=0, epochs=1)
+    assert fit(examples, examples, plan, seed=0).weights == pytest.approx([0.1 * 2 * 0.5 / 2])
+
+
+@pytest.mark.parametrize(("budget", "threshold"), [(1, 2), (0.5, 4), (0.1, math.inf)])
+def test_the_threshold_has_the_fewest_pages_then_calls_and_splits_no_tie(budget, threshold):
+    scores, saved = np.array([4, 3, 2, 2, 1, 0]), np.array([1, 0, 5, -1, 0, -2])
+    assert best_threshold(scores, saved, budget) == threshold
+
+
+def test_the_weighted_auc_is_mann_whitneys_on_repeated_rows():
+    random = np.random.default_rng(2)
+    values, labels, weights = (random.integers(0, n, 50) for n in (6, 2, 4))
+    helped, hurt = (np.repeat(values[labels == side], weights[labels == side]) for side in (1, 0))
+    expected = stats.mannwhitneyu(helped, hurt).statistic / (len(helped) * len(hurt))
+    assert weighted_auc(values, np.where(labels, weights, -weights)) == pytest.approx(expected)
+
+
+def test_skipping_counts_equal_values_pro_rata():
+    values, saved = np.array([1] * 4 + [0] * 6), np.array([0, 0, 0, -2] + [3] * 6)
+    assert skipping(values, saved) == ("highest", pytest.approx({0.1: -0.5, 0.2: -1}))
+
+
+@pytest.mark.parametrize(
+    ("change", "rules"),
+    [
+        ({}, []),
+        ({"pages": 151}, ["pages"]),
+        ({"calls": 91}, ["calls"]),
+        ({"recall_at_1": 0.39, "recall_at_10": 0.69}, ["recall_at_1", "recall_at_10"]),
+    ],
+)
+def test_the_gate_names_each_rule_that_fails(change, rules):
+    baseline, always = Cost(0, 200, 0, 0.4, 0.7), Cost(100, 150, 0, 0.5, 0.8)
+    at_every_limit = Cost(90, 150, 0, 0.4, 0.7)
+    assert failed_rules(at_every_limit._replace(**change), baseline, always, Plan()) == rules
+
+
+def test_the_interval_holds_the_true_saving_95_times_in_100():
+    savings = np.random.default_rng(3).choice([-2, 0, 3], (2000, 150), p=[0.1, 0.75, 0.15])
+    truth = 150 * (3 * 0.15 - 2 * 0.1)
+    held = [low <= truth <= high for _, low, high in map(Saving.of, savings)]
+    assert np.mean(held) == pytest.approx(0.95, abs=0.015)
+
+
+def test_three_lucky_questions_decide_nothing():
+    assert Saving.of(np.array([5, 5, 5] + [0] * 97)).low < 0
+
+
+def test_the_questions_said_to_be_needed_decide_four_times_in_five():
+    seen = np.array([-2] * 5 + [0] * 38 + [3] * 7)
+    needed = Saving.of(seen).questions_to_decide(len(seen), negligible_pages=2)
+    larger = np.random.default_rng(4).choice(seen, (2000, needed))
+    assert np.mean([Saving.of(each).low > 0 for each in larger]) == pytest.approx(0.8, abs=0.04)
+
+
+def test_random_calls_seldom_beat_random_calls_and_informed_ones_do():
+    random = np.random.default_rng(6)
+    saved = random.integers(-3, 6, 150)
+    wins = [beats_random_calls(saved, random.random(150) < 0.8) for _ in range(2000)]
+    assert np.mean(wins) == pytest.approx(0.025, abs=0.01)
+    assert beats_random_calls(saved, saved > 0)
