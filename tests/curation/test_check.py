@@ -143,6 +143,12 @@ def test_the_default_branch_is_origins_unless_one_is_named(
     assert "names no commit" in matchrun("cases", "check", "--repo", clone, "--branch", "x").err
 
 
+def test_a_bare_repository_whose_head_names_no_branch_is_checked(check, repo, tmp_path):
+    repo.git("init", "--bare", "--initial-branch=unborn", tmp_path / "bare")
+    repo.git("push", tmp_path / "bare", "main")
+    assert check(repo.head, path=tmp_path / "bare").code == 0
+
+
 def test_each_hash_is_looked_up_in_the_repositories_of_its_case(matchrun, repo, tmp_path):
     other = GitRepository(tmp_path / "other")
     here, there = repo.commit("here"), other.commit("there")

@@ -233,6 +233,6 @@ def test_runs_and_bm25_are_pooled_with_each_commit_once(matchrun, asked, repo):
     asked(*cases, flags=("--label", "old"), a="vw")
     asked(*cases, flags=("--label", "new"), a=[commit("x"), commit("", commit_hash=sha("v")[:7])])
     out = matchrun("cases", "review", "old", "new", "--bm25", "--repo", repo.path).out
-    assert f"{sha('v')[:7]}, rank 1 at 90, rank 2 at 90: do v" in out
+    assert re.search(r"rank 1 at 90 in \S+ \(old\), rank 2 at 90 in \S+ \(new\): do v", out)
     assert set(re.findall(r"(?m)^  (\w{7}),", out)) == {h[:7] for h in [*map(sha, "vwx"), lexical]}
     assert "4 recommendations unlabelled" in out

@@ -8,6 +8,10 @@ from matchrun.commits.git import Repository
 from matchrun.commits.history import read_log
 from matchrun.errors import InputError
 
+# A bare repository's HEAD may name a branch that nobody ever pushed.
+CHECKED_OUT = ("--ignore-missing", "HEAD")
+EVERY_TIP = ("--branches", "--tags", "--remotes", *CHECKED_OUT)
+
 _USUAL_DEFAULTS = ("main", "master", "develop", "trunk")
 
 
@@ -17,7 +21,7 @@ class Catalogue:
     def __init__(self, repository: Repository, branch: str | None = None) -> None:
         """`branch` names the default branch, where git would not know it."""
         self.repository, self._named_branch = repository, branch
-        log = read_log(repository, "--branches", "--tags", "--remotes", repository.resolve("HEAD"))
+        log = read_log(repository, *EVERY_TIP)
         self.commits = {commit.hash: commit for commit in log}
         """By full hash, newest first."""
         self._sorted = sorted(self.commits)

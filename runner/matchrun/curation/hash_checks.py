@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from matchrun.cases.case import LABEL_KEYS, Case, Role
+from matchrun.commits.catalogue import CHECKED_OUT
 from matchrun.commits.history import Commit
 from matchrun.commits.lookup import object_kinds
 from matchrun.curation.checkouts import Checkout, commits_starting_with
@@ -34,7 +35,7 @@ class CheckoutFacts:
         lost = [full for full, kind in self.objects.values() if kind == "commit"]
         expected = [commit.hash for case in cases for commit in self._expected(case)]
         self.successors = Successors(self.catalogue, {*expected, *lost})
-        self._searched = self.catalogue.indexed.union(self.catalogue.history_of("HEAD"))
+        self._searched = self.catalogue.indexed.union(self.catalogue.history_of(*CHECKED_OUT))
 
     def why_not_indexed(self, full: str) -> str:
         """Of a reachable commit that is outside the index."""

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
-from matchrun.commits.catalogue import Catalogue
+from matchrun.commits.catalogue import EVERY_TIP, Catalogue
 from matchrun.commits.history import Commit, read_log
 from matchrun.commits.lookup import changed_lines, patch_ids, touched_paths
 from matchrun.curation.messages import plain_title
@@ -56,7 +56,7 @@ class Successors:
         yield "its message", [h for h, c in self._commits.items() if source.search(c.message)]
         if old not in self._paths:
             return
-        later = self._catalogue.history_of("--branches", "--tags", "--remotes", f"^{old}")
+        later = self._catalogue.history_of(*EVERY_TIP, f"^{old}")
         near = [self._commits[h] for h in later if h in among and self._paths[old] & self._paths[h]]
         subject = self._commits[old].subject
         yield "subject", [c.hash for c in near if plain_title(c.subject) == plain_title(subject)]

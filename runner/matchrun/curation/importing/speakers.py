@@ -12,7 +12,7 @@ _SPEAKER_KEY = re.compile(
     r"(?:\w+_)?(?:speakers?(?:_(?:ids?|names?|label))?|member_?(?:ids?|names?))"
     r"|(?:화자|발화자|발언자)(?:_?(?:id|이름))?|멤버_?id"
 )
-_NUMBERED = r"(?:Speaker[ _]?|화자 ?)\d+(?![\d명])|(?i:member_?id)\W{1,4}\d+"
+_NUMBERED = r"(?:Speaker[ _]?|화자 ?)\d+(?![\d명])|(?i:(?:member|speaker)_?id)\W{1,4}\d+"
 
 
 def is_speaker_key(key: str) -> bool:

@@ -34,7 +34,7 @@ def review_in_terminal(file: CaseFile, cards: Sequence[Card], checkouts: Sequenc
 
 def listing(file: CaseFile, cards: Sequence[Card]) -> Iterator[str]:
     """Each case once, with its commits below it."""
-    listed = None
+    listed, runs = None, {placing.run for card in cards for placing in card.placings}
     for card in cards:
         case = file.cases[card.case_id]
         if case is not listed:
@@ -44,7 +44,8 @@ def listing(file: CaseFile, cards: Sequence[Card]) -> Iterator[str]:
             listed = case
         if card.commit:
             role = case.role_of(card.commit)
-            facts = [card.commit[:7], *map(str, card.placings)]
+            placings = (f"{p} in {p.run}" if len(runs) > 1 else str(p) for p in card.placings)
+            facts = [card.commit[:7], *placings]
             facts += [] if role is Role.UNLABELLED else [role]
             yield f"  {', '.join(facts)}: {card.subject}"
 
