@@ -8,6 +8,7 @@ from tests.support.repository import GitRepository
 from tests.support.service import FakeService
 from tests.support.shared import SHARED
 from tests.support.staging import Staging
+from tests.support.team import Team
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
@@ -48,3 +49,9 @@ def staging(matchrun, service):
 @pytest.fixture
 def repo(tmp_path):
     return GitRepository(tmp_path / "repo")
+
+
+@pytest.fixture
+def team(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return Team()

@@ -1,0 +1,196 @@
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+
+from matchrun import MatchrunError, accept
+from tests.support.builders import case, commit, read, sha
+from tests.support.shared import ROOT
+from tests.support.staging import passing_in
+
+BASELINE = Path("results/t/baseline.json")
+
+
+async def test_the_file_is_sorted_and_has_a_line_for_each_commit(team):
+    team.has("한글", "한글:80 x:", accepted_commit_hashes=[sha(2), sha(1)], application_id=3)
+    team.has("a", "", should_match=False, tags="quarantine")
+    await team.run(meta={"version": 2})
+    accept(reason="the first")
+    text, document = BASELINE.read_text("utf-8"), read(BASELINE)
+    assert list(document["cases"]) == ["a", "한글"]
+    assert (
+        f'\n        ["{sha("한글")}", 80, ""],\n        ["{sha("x")}", null, ""]\n      ]\n' in text
+    )
+    assert f'\n        "accepted": ["{sha(1)}", "{sha(2)}"]\n' in text
+    assert (document["meta"], document["reasons"][0]["reason"]) == ({"version": "2"}, "the first")
+    assert (document["options"]["top_k"], document["cases"]["a"]["quarantined"]) == (5, True)
+    await team.accept(meta={"version": 2})
+    assert BASELINE.read_text("utf-8") == text
+
+
+async def test_every_worse_case_is_listed_and_needs_a_yes(team):
+    team.has_many(40, "{}:90 x:80")
+    await team.accept()
+    before = BASELINE.read_bytes()
+    for worse, named in [({"c1": "x:91 c1:90"}, "c1"), ({"c2": ""}, "c2, c1")]:
+        team.lists |= worse
+        await team.run()
+        with pytest.raises(MatchrunError, match=f"these cases are worse: {named};"):
+            accept()
+        with pytest.raises(MatchrunError, match="nothing was changed"):
+            accept(confirm=lambda plan: False)
+    assert BASELINE.read_bytes() == before
+    assert list(accept(confirm=lambda plan: True).forgiven) == ["c2"]
+
+
+async def test_a_better_run_needs_no_yes(team):
+    team.has("a", "x a")
+    team.has("b", "")
+    team.has("q", "q", tags="quarantine")
+    assert (await team.accept()).baseline.guarded_count == 1
+    team.lists |= {"a": "a", "b": "b"}
+    team.has("q", "q")
+    await team.run()
+    done = accept()
+    assert (done.newly_guarded, done.baseline.guarded_count) == (2, 3)
+
+
+async def test_a_run_in_which_no_match_case_passes_is_never_taken(team):
+    team.has("a", "a")
+    team.has("none", "", should_match=False)
+    team.has("q", "q", tags="quarantine")
+    await team.accept()
+    before, team.lists["a"] = BASELINE.read_bytes(), ""
+    await team.run()
+    for keywords in ({}, {"case_ids": ["a"]}):
+        with pytest.raises(MatchrunError, match="no match case passes"):
+            accept(yes=True, **keywords)
+    assert BASELINE.read_bytes() == before
+
+
+async def test_one_case_is_taken_and_nothing_else_moves(team):
+    team.has_many(4, "{}:90 x:80")
+    await team.accept(meta={"v": 1})
+    before = read(BASELINE)
+    team.lists |= {"c0": "", "c1": "x:91 c1:90", "c2": "c2:95 x:80"}
+    team.has("new", "new")
+    await team.run(meta={"v": 2})
+    assert accept(case_ids=["c2"]).slipped == []
+    accept(case_ids=["c0"], yes=True, reason="c0 is mislabelled")
+    after = read(BASELINE)
+    assert [n for n in after["cases"] if after["cases"][n] != before["cases"].get(n)] == [
+        "c0",
+        "c2",
+    ]
+    assert after["meta"] == {"v": "1"}
+    assert (await team.gate()).to_json()["gate"]["drops"]["mean_reciprocal_rank"]["cases"] == ["c1"]
+    accept(case_ids=["c1", "new"], yes=True, reason="a trade")
+    assert (await team.gate()).exit_code == 0
+    assert [kept["reason"] for kept in read(BASELINE)["reasons"]] == [
+        "c0 is mislabelled",
+        "a trade",
+    ]
+    for idle in ("c3", "typo"):
+        with pytest.raises(MatchrunError, match=f"nothing to accept for {idle}"):
+            accept(case_ids=[idle], yes=True)
+
+
+async def test_a_rename_moves_the_entry_and_a_deletion_needs_a_yes(team):
+    team.has_many(3)
+    await team.accept()
+    del team.cases["c0"], team.cases["c1"]
+    team.has("renamed", "c0", application_title="c0", expected_commit_hashes=sha("c0"))
+    await team.run(case_ids=["renamed"])
+    assert (accept().newly_guarded, passing_in(BASELINE)) == (0, ["c1", "c2", "renamed"])
+    await team.run()
+    assert accept(case_ids=["c1"], yes=True).forgiven == {"c1": None}
+    assert passing_in(BASELINE) == ["c2", "renamed"]
+
+
+async def test_a_case_without_an_answer_keeps_its_accepted_one(team):
+    team.has_many(2)
+    await team.accept()
+    del team.lists["c0"]
+    await team.run()
+    assert (accept().unanswered, passing_in(BASELINE)) == (["c0"], ["c0", "c1"])
+    await team.run(top_k=3)
+    with pytest.raises(MatchrunError, match=r"other options than the baseline \(top_k\)"):
+        accept(yes=True)
+
+
+async def test_a_first_baseline_is_whole_unless_a_person_says_otherwise(team):
+    team.has_many(2)
+    team.has("q", "", tags="quarantine")
+    del team.lists["q"], team.lists["c0"]
+    await team.run()
+    with pytest.raises(MatchrunError, match="no baseline yet"):
+        accept(case_ids=["c1"], yes=True)
+    with pytest.raises(MatchrunError, match="needs a confirmation"):
+        accept()
+    team.lists["c0"] = "c0"
+    await team.run()
+    assert accept().baseline.guarded_count == 2
+
+
+async def test_new_options_list_the_cases_that_they_lose(team):
+    team.has("a", "x a")
+    team.has("b", "b")
+    await team.accept()
+    await team.run(top_k=1)
+    with pytest.raises(MatchrunError, match="accepted whole"):
+        accept(case_ids=["a"], yes=True)
+    assert list(accept(yes=True).forgiven) == ["a"]
+
+
+@pytest.mark.parametrize("damage", ["", "{}"])
+def test_a_damaged_list_of_accepted_runs_changes_nothing(staging, matchrun, damage):
+    staging.start_baseline()
+    staging.spoil("a")
+    staging.run()
+    (staging.folder / "accepted.json").write_text(damage)
+    result = matchrun("accept", "--yes")
+    assert (result.code, staging.listed) == (2, ["a", "b", "c"])
+    assert "accepted.json" in result.err
+
+
+def test_a_baseline_of_format_1_guards_its_passes_until_accept_guards_more(staging, matchrun):
+    staging.use_cases(case("a"), case("none", should_match=False), case("b"))
+    staging.folder.mkdir(parents=True)
+    shutil.copy(ROOT / "tests/fixtures/format-1/baseline.json", staging.folder)
+    stored = (staging.folder / "baseline.json").read_bytes()
+    result = staging.gate()
+    assert (result.code, "`matchrun accept` would guard their rankings too" in result.out) == (
+        0,
+        True,
+    )
+    assert staging.gate("--case", "b").code == 2
+    staging.spoil("a")
+    assert staging.gate("--json").json["gate"]["regressed"] == ["a"]
+    assert "forgives a" in matchrun.process("accept").out
+    staging.use_cases(case("none", should_match=False), case("b"))
+    assert "lacks 1 case of the baseline (a)" in staging.gate().out
+    assert (staging.folder / "baseline.json").read_bytes() == stored
+
+    staging.use_cases(case("a"), case("none", should_match=False), case("b"))
+    staging.mend("a")
+    staging.run("--case", "a")
+    assert (matchrun("accept").code, staging.listed) == (0, ["a", "none"])
+    staging.service.commits["a"] = [commit("a"), commit("x", 10)]
+    assert staging.gate("--json").json["gate"]["dropped"] == ["precision_at_k"]
+
+
+def test_a_red_gate_gives_commands_that_can_be_pasted(staging, matchrun):
+    hostile = "-a $(touch x) 'b'"
+    staging.use_cases(case(hostile), case("b"))
+    staging.run("--results", "my runs")
+    matchrun("accept", "--results", "my runs", "--baseline", "ci.json")
+    staging.spoil(hostile)
+    flags = ("--results", "my runs", "--baseline", "ci.json")
+    *_, review, take = (
+        line for line in staging.gate(*flags).out.splitlines() if "`matchrun" in line
+    )
+    assert review.startswith("1 unlabelled commit came in or moved up")
+    command, one_case = take.split("`")[1::2]
+    assert matchrun(*shlex.split(f"{command} {one_case}")[1:], "--yes").code == 0
+    assert staging.gate(*flags).code == 0

@@ -1,0 +1,109 @@
+"""Ties and newcomers, on lists made up to sit just on either side of each rule."""
+
+import pytest
+
+from matchrun import accept, diff
+from matchrun.errors import InputError
+from tests.support.builders import sha
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "code"),
+    [
+        ("a:80 x:80 y:70", "x:80 a:80 y:70", 0),
+        ("y:85 a:80 x:80 z:80", "y:85 z:80 x:80 a:80", 0),
+        ("a:80 x:80 y:70", "x:77 a:77 y:70", 0),
+        ("a:81 x:80 y:70", "x:80 a:80 y:70", 1),
+        ("a:80 x:80 y:70", "x:81 a:80 y:70", 1),
+        ("a:80 x:80 y:70", "x:80 y:70 a:80", 1),
+        ("a:80 x:80", "x:80 a:80", 1),
+        ("a: x:", "x: a:", 1),
+        ("a:80 x:80 y:", "x:80 a:80 y:", 1),
+        ("y:90 a: x: z:70", "y:90 x: a: z:70", 1),
+        ("a:80 x:80 y:70", "x: a: y:70", 1),
+        ("a p:85 q:85 r:80 ok:80", "a p:85 q:85 r:80 s:80", 0),
+        ("a p:85 q:85 r:80 ok:80", "a p:85 q:85 r:80 s:79", 1),
+        ("a p:85 q:85 ok:85 r:80", "a p:85 q:85 s:80 r:80", 1),
+        ("a p:85 ok:85 r:80 q:80", "a p:85 s:85 r:80 q:80", 1),
+        ("a p:85 q:85 ok:80 r:80", "a p:85 q:85 ok:80 s:80", 0),
+        ("a p:85 q:85 r:80 ok:", "a p:85 q:85 r:80 s:", 1),
+        ("a r:80 ok:80", "a r:80 s:80", 1),
+    ],
+)
+async def test_only_commits_that_tie_on_both_sides_may_swap(team, old, new, code):
+    team.has("a", old, accepted_commit_hashes=sha("ok"), wrong_commit_hashes=sha("s"))
+    assert (await team.judges(a=new))[0] == code
+
+
+async def test_a_tie_does_not_excuse_a_case_that_fails(team):
+    team.has("a", "p q r s:80 a:80")
+    code, gate = await team.judges(a="p q r s:80 t:80")
+    assert (code, gate["regressed"], "mean_reciprocal_rank" in gate["dropped"]) == (1, ["a"], True)
+
+
+@pytest.mark.parametrize(
+    ("lists", "code", "newcomers"),
+    [
+        ({"a": "a new:70"}, 0, 1),
+        ({"a": "a:91 new:80", "b": "b:89 old:81"}, 0, 1),
+        ({"a": "a new:80", "b": "b:92 old:80"}, 1, 0),
+        ({"a": "a:88 new:80"}, 1, 0),
+        ({"a": "a: new:80"}, 1, 0),
+        ({"a": "a new:69"}, 1, 0),
+        ({"a": "a old:80"}, 1, 0),
+        ({"a": "a judged:80"}, 1, 0),
+        ({"a": "a new:80 new:80"}, 1, 1),
+        ({"a": "new:95 a"}, 1, 1),
+    ],
+)
+async def test_a_newcomer_is_left_out_of_precision_while_the_rest_holds_still(
+    team, lists, code, newcomers
+):
+    team.has("a", "a", wrong_commit_hashes=sha("judged"))
+    team.has("b", "b old:80")
+    found, gate = await team.judges(**lists)
+    assert (found, gate["newcomers"]) == (code, newcomers)
+
+
+async def test_on_a_scale_of_one_a_point_is_a_hundredth(team):
+    team.has("a", "a:0.9")
+    team.has("b", "b:0.9")
+    await team.accept(confidence_threshold=0.7)
+    team.lists["a"] = "a:0.91 new:0.8"
+    assert (await team.gate(confidence_threshold=0.7)).exit_code == 0
+    team.lists["a"] = "a:0.92 new:0.8"
+    assert (await team.gate(confidence_threshold=0.7)).exit_code == 1
+
+
+async def test_an_edited_or_quarantined_case_says_nothing_of_the_others_confidences(team):
+    team.has_many(3)
+    team.has("q", "q", tags="quarantine")
+    await team.accept()
+    team.has("c1", "c1:75", application_reasons="reworded")
+    team.lists |= {"q": "q:75 other:72", "c0": "c0 new:80"}
+    report = await team.gate()
+    assert (report.exit_code, report.to_json()["gate"]["newcomers"]) == (0, 1)
+    team.lists |= {"c1": "c1:75 junk:72", "c0": "c0"}
+    assert (await team.gate()).to_json()["gate"]["dropped"] == ["precision_at_k"]
+
+
+async def test_newcomers_in_over_a_third_leave_the_gate_unable_to_judge(team):
+    team.has_many(2)
+    assert (await team.judges(c0="c0 n:80"))[0] == 0
+    team.lists["c1"] = "c1 m:80"
+    crowded = await team.gate()
+    assert (crowded.exit_code, "matchrun cases review" in str(crowded)) == (2, True)
+    assert diff("t", "t").verdict == "no regression"
+    assert (
+        await team.run(against=sorted(crowded.recording.path.parent.glob("*.jsonl"))[0])
+    ).verdict == "scored"
+    with pytest.raises(InputError, match="needs a confirmation"):
+        accept()
+    team.lists["c1"] = "m:80"
+    assert (await team.gate()).exit_code == 1
+
+
+async def test_a_newcomer_fails_a_no_match_case(team):
+    team.has_many(3)
+    team.has("none", "", should_match=False)
+    assert (await team.judges(none="new:70"))[1]["regressed"] == ["none"]

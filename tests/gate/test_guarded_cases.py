@@ -1,0 +1,147 @@
+"""Which cases the gate holds a run to, through renames, new labels and quarantine."""
+
+import pytest
+
+from matchrun import accept, diff
+from tests.support.builders import sha
+
+
+@pytest.mark.parametrize("selection", [{}, {"tags": ["x"]}, {"case_ids": ["renamed"]}])
+async def test_a_renamed_case_is_followed(team, selection):
+    team.has("a", "a", application_id=7)
+    team.has("b", "b", tags="x")
+    await team.accept()
+    del team.cases["a"]
+    same = {"application_title": "a", "application_id": 7, "expected_commit_hashes": sha("a")}
+    team.has("renamed", "a", tags="x", **same)
+    assert (await team.gate(**selection)).exit_code == 0
+    team.lists["a"] = ""
+    gate = (await team.gate(**selection)).to_json()["gate"]
+    assert (gate["passed"], gate["regressed"], gate["renamed"]) == (
+        False,
+        ["renamed"],
+        {"renamed": "a"},
+    )
+
+
+async def test_a_new_case_under_an_old_id_does_not_hide_the_renamed_one(team):
+    team.has_many(2)
+    await team.accept()
+    team.has("moved", "", application_title="c0", expected_commit_hashes=sha("c0"))
+    team.has("c0", "z", application_title="new", expected_commit_hashes=sha("z"))
+    gate = (await team.gate()).to_json()["gate"]
+    assert (gate["regressed"], gate["unguarded"]) == (["moved"], ["c0"])
+
+
+async def test_namesakes_are_followed_by_their_application_ids(team):
+    team.has_many(1)
+    team.has("one", "one", application_title="t", application_id=1)
+    await team.accept()
+    del team.cases["one"]
+    team.has("two", "one", application_title="t", application_id=2)
+    assert (await team.gate()).exit_code == 2
+
+
+async def test_new_labels_are_not_held_against_an_unchanged_matcher(team):
+    team.has_many(2)
+    await team.accept()
+    team.has("c0", "c0", expected_commit_hashes=sha("corrected"))
+    report = await team.gate()
+    assert (report.exit_code, report.to_json()["gate"]["relabelled"]) == (0, ["c0"])
+    assert "Labels changed since the baseline, and both sides are scored by today's: c0." in str(
+        report
+    )
+    team.lists["c0"] = ""
+    assert (await team.gate()).to_json()["gate"]["regressed"] == ["c0"]
+
+
+async def test_a_case_that_passes_only_by_todays_labels_is_guarded(team):
+    team.has_many(1)
+    team.has("a", "x")
+    await team.accept()
+    team.has("a", "y", expected_commit_hashes=sha("x"))
+    assert (await team.gate()).to_json()["gate"]["regressed"] == ["a"]
+    assert list(accept(yes=True).forgiven) == ["a"]
+
+
+async def test_a_failure_that_was_accepted_stays_accepted_under_new_labels(team):
+    team.has_many(1)
+    team.has("a", "")
+    await team.accept()
+    team.has("a", "", expected_commit_hashes=sha("other"))
+    assert (await team.gate()).exit_code == 0
+
+
+async def test_a_red_no_match_case_that_is_relabelled_is_told(team):
+    team.has_many(1)
+    team.has("n", "", should_match=False)
+    await team.accept()
+    team.has("n", "n")
+    report = await team.gate()
+    assert (report.exit_code, "Labels changed" in str(report)) == (0, True)
+
+
+@pytest.mark.parametrize(
+    ("change", "keywords"),
+    [
+        ({}, {"tags": ["smoke"]}),
+        ({}, {"case_ids": ["failing"]}),
+        ({"a": {"tags": "quarantine"}}, {}),
+        ({"a": {"draft": True}, "failing": {}}, {"case_ids": ["a", "failing"]}),
+        ({"a": {"expected_commit_hashes": sha("other")}}, {}),
+    ],
+)
+async def test_a_run_without_a_guarded_case_cannot_pass(team, change, keywords):
+    team.has("a", "a")
+    team.has("failing", "", tags="smoke")
+    await team.accept()
+    for name, keys in change.items():
+        team.has(name, team.lists[name], **keys)
+    report = await team.gate(**keywords)
+    assert (report.exit_code, "no guarded case was asked" in str(report)) == (2, True)
+
+
+@pytest.mark.parametrize(("gone", "code"), [("a", 2), ("failing", 0), ("q", 0)])
+async def test_only_a_guarded_case_may_not_go_missing(team, gone, code):
+    team.has_many(1)
+    team.has("a", "a")
+    team.has("failing", "")
+    team.has("q", "q", tags="quarantine")
+    await team.accept()
+    team.has(gone, "", draft=True)
+    assert (await team.gate()).exit_code == code
+    del team.cases[gone]
+    assert (await team.gate()).exit_code == code
+    assert (await team.gate(case_ids=["c0"])).exit_code == 0
+
+
+async def test_quarantined_regressions_are_named_in_the_headline_and_change_no_exit_code(team):
+    team.has_many(1)
+    for name in "pqr":
+        team.has(name, name, tags="quarantine")
+    code, gate = await team.judges(p="", q="x", r="")
+    assert (code, gate["regressed"], gate["quarantined"]) == (0, [], ["p", "q", "r"])
+    headline = str(diff()).splitlines()[0]
+    assert headline.startswith("NO REGRESSION OUTSIDE QUARANTINE")
+    assert headline.endswith("3 regressed in quarantine")
+
+
+async def test_other_gates_hold_beside_the_regression_gate(team):
+    team.has("a", "a x")
+    team.has("failing", "")
+    await team.accept()
+    for keywords, code in [
+        ({"min": {"recall_at_k": 0.5}, "max": {"false_positive_count": 1}}, 0),
+        ({"min": {"recall_at_k": 0.51}}, 1),
+        ({"max": {"false_positive_count": 0}}, 1),
+        ({"fail_on_failure": True}, 1),
+        ({"min": {"no_match_accuracy": 0}}, 2),
+    ]:
+        assert (await team.gate(**keywords)).exit_code == code, keywords
+
+
+async def test_a_gate_with_nothing_outside_quarantine_is_not_a_pass(team):
+    team.has("q", "", tags="quarantine")
+    assert (await team.run(fail_on_failure=True)).exit_code == 2
+    await team.run()
+    assert diff(fail_on_regression=True).exit_code == 2
