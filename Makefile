@@ -1,10 +1,9 @@
 .DEFAULT_GOAL := help
-.PHONY: help run release-check cron accept diff fixtures study test check bench pins
+.PHONY: help run release-check cron accept diff fixtures study test check floors mutants bench pins
 
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-MATCHRUN := $(BIN)/matchrun
 FIXTURE ?= fixtures/match-response.json
 
 # These reach matchrun as variables, so a URL is neither echoed nor read by a shell.
@@ -12,9 +11,22 @@ SETTINGS := URL REPOSITORY_ID TARGET CASES BASELINE
 unexport $(SETTINGS)
 $(foreach name,$(SETTINGS),$(if $(value $(name)),$(eval export MATCHRUN_$(name) := $$(value $(name)))))
 
+# An unset CI variable arrives as `URL=`, which must not mean the sample or the default.
+given = $(filter command environment,$(origin $1))
+EMPTY := $(foreach name,$(SETTINGS) FIXTURE,$(if $(call given,$(name)),$(if $(strip $(value $(name))),,$(name))))
+REFUSE_EMPTY = $(if $(strip $(EMPTY)),$(error $(firstword $(EMPTY)) is given but empty; set it or leave it out))
+
+# ARGS is split into words as a shell would, but no shell runs it: an & in a URL would send the
+# command to the background, and its exit code would be lost.
+export ARGS
+WITH_ARGS := $(BIN)/python -c 'import os, shlex, sys; \
+	words = map(os.path.expandvars, shlex.split(os.environ["ARGS"])); \
+	os.execv(sys.argv[1], [*sys.argv[1:], *map(os.path.expanduser, words)])'
+MATCHRUN = $(REFUSE_EMPTY)$(WITH_ARGS) $(BIN)/matchrun
+
 # Only `run` and `fixtures` use the sample, and only when nothing points elsewhere.
-ELSEWHERE := $(foreach name,URL REPOSITORY_ID TARGET CASES,$(value MATCHRUN_$(name))) \
-	$(filter --url% --target% --repo% --cases%,$(ARGS)) $(wildcard matchrun.toml)
+ELSEWHERE := $(foreach name,URL MATCHER REPOSITORY_ID TARGET CASES,$(filter-out undefined,$(origin MATCHRUN_$(name)))) \
+	$(filter --url% --target% --matcher% --repo% --cases% --sample,$(ARGS)) $(wildcard matchrun.toml)
 OR_SAMPLE := $(if $(strip $(ELSEWHERE)),,--sample)
 
 help: ## Show this list
@@ -22,33 +34,33 @@ help: ## Show this list
 	@echo 'Variables: URL= REPOSITORY_ID= TARGET= CASES= BASELINE=, and ARGS= for more flags.'
 
 run: $(VENV)/.has-core ## Run the cases against URL= or TARGET=; with neither, the sample
-	@$(MATCHRUN) run $(OR_SAMPLE) $(ARGS)
+	@$(MATCHRUN) run $(OR_SAMPLE)
 
-release-check: $(VENV)/.has-core ## Fail if a case that used to pass fails now
-	@$(MATCHRUN) run --fail-on-regression $(ARGS)
+release-check: $(VENV)/.has-core ## Fail if the matcher is worse than the baseline
+	@$(MATCHRUN) run --fail-on-regression
 
 cron: $(VENV)/.has-core ## The same gate, silent unless there is trouble
-	@$(MATCHRUN) run --fail-on-regression --quiet $(ARGS)
+	@$(MATCHRUN) run --fail-on-regression --quiet
 
 accept: $(VENV)/.has-core ## Take the newest run into the baseline
-	@$(MATCHRUN) accept $(ARGS)
+	@$(MATCHRUN) accept
 
-diff: $(VENV)/.has-core ## Compare the last two complete runs
-	@$(MATCHRUN) diff $(ARGS)
+diff: $(VENV)/.has-core ## Compare the newest run with the previous one
+	@$(MATCHRUN) diff
 
 fixtures: $(VENV)/.has-core ## Run, and write the answers to FIXTURE= as one match response
-	@$(MATCHRUN) run $(OR_SAMPLE) --fixture "$(FIXTURE)" $(ARGS)
+	@$(MATCHRUN) run $(OR_SAMPLE) --fixture "$(FIXTURE)"
 
 study: $(VENV)/.has-core ## Run the cost study on three installed Python packages
 	@set -e; out=results/study-$$(date -u +%Y%m%dT%H%M%SZ); \
 	site=$$($(BIN)/python -c 'import sysconfig; print(sysconfig.get_path("purelib"))'); \
-	$(MATCHRUN) study observe --out $$out.csv \
+	$(BIN)/matchrun study observe --out $$out.csv \
 		$(foreach name,aiohttp numpy pydantic,--source "$(name)=$$site/$(name)"); \
-	$(MATCHRUN) study train --observations $$out.csv --out $$out $(ARGS); \
-	$(MATCHRUN) study verify $$out >&2
+	$(MATCHRUN) study train --observations $$out.csv --out $$out; \
+	$(BIN)/matchrun study verify $$out >&2
 
 test: $(VENV)/.has-dev ## Run the tests
-	$(BIN)/pytest -n auto $(ARGS)
+	@$(WITH_ARGS) $(BIN)/pytest -n auto
 
 check: $(VENV)/.has-dev ## Run ruff, mypy and the import rules
 	$(BIN)/ruff check .
@@ -56,11 +68,15 @@ check: $(VENV)/.has-dev ## Run ruff, mypy and the import rules
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
 
-bench: $(VENV)/.has-bench ## Measure matchrun beside its peers
-	$(BIN)/python -m tests.bench $(ARGS)
+floors: $(VENV)/.has-dev ## Run the sample on the oldest version of each dependency
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(VENV)/floors
+	$(BIN)/uv pip install --quiet --python $(VENV)/floors --resolution lowest-direct --editable .
+	$(BIN)/python -m tests.floors $(VENV)/floors/bin/matchrun
 
-pins: $(VENV)/.has-core ## Rewrite constraints.txt with the newest versions
-	$(BIN)/pip install --quiet uv
+bench: $(VENV)/.has-bench ## Measure matchrun beside its peers
+	@$(WITH_ARGS) $(BIN)/python -m tests.bench
+
+pins: $(VENV)/.has-dev ## Rewrite constraints.txt with the newest versions
 	$(BIN)/uv pip compile --quiet --upgrade --all-extras --universal --python-version 3.11 \
 		--no-header --no-annotate pyproject.toml --output-file constraints.txt
 

@@ -11,7 +11,7 @@ import pytest
 
 from matchrun.cli.main import COMMANDS
 from matchrun.cli.settings import Settings
-from tests.support.builders import commit, read
+from tests.support.builders import commit, read, write
 from tests.support.shared import ROOT
 
 
@@ -90,7 +90,7 @@ def test_the_github_job_gates_without_a_results_folder(clone, service):
     assert Path("job.md").read_text("utf-8").startswith("## matchrun: FAIL")
 
 
-@pytest.mark.parametrize("goal", ["release-check", "cron", "run REPOSITORY_ID=1 URL="])
+@pytest.mark.parametrize("goal", ["release-check", "cron", "run REPOSITORY_ID=1"])
 def test_make_never_gates_on_the_sample(clone, goal):
     done = shell(f"make {goal}")
     assert (done.returncode, Path("results").exists()) == (2, False)
@@ -125,3 +125,27 @@ def test_every_setting_and_link_is_in_order():
     for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
         for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8")):
             assert (page.parent / target).exists(), f"{page.name} links to {target}"
+
+
+@pytest.mark.parametrize("variable", ["URL", "TARGET", "CASES", "BASELINE", "FIXTURE"])
+@pytest.mark.parametrize("command", ["make fixtures {}=", "{}=' ' make fixtures"])
+def test_make_refuses_a_variable_that_is_given_but_empty(clone, variable, command):
+    fixture = write("fixtures/match-response.json", "the real one")
+    done = shell(command.format(variable))
+    assert (done.returncode, read(fixture)) == (2, "the real one")
+    assert f"{variable} is given but empty" in done.stderr
+
+
+def test_make_does_not_take_an_empty_setting_to_mean_the_sample(clone):
+    assert "no target" in shell("make fixtures", MATCHRUN_URL="").stderr
+    assert shell("make fixtures ARGS=").returncode == 0
+
+
+def test_no_shell_reads_args_so_the_exit_code_is_the_gates(clone, service):
+    args = f"""ARGS='--url {service.url}/?a=1&b=2 --header "X-Key: $$KEY;true"' REPOSITORY_ID=1"""
+    assert shell(f"make run {args} && make accept", KEY="from the environment").returncode == 0
+    assert dict(service.calls[0].query) == {"a": "1", "b": "2"}
+    assert service.calls[0].headers["X-Key"] == "from the environment;true"
+    service.commits.clear()
+    done = shell(f"make release-check {args}")
+    assert (done.returncode, done.stdout[:4]) == (2, "FAIL")
