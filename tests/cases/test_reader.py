@@ -165,3 +165,24 @@ def test_the_golden_set_is_balanced_and_says_who_labelled_it():
     assert sum("hard_negative" in c.tags and bool(c.distractor_commit_hashes) for c in cases) >= 15
     assert sum(not c.should_match for c in cases) >= 10
     assert "model-labelled" in read(ROOT / "cases/golden.json")["description"]
+
+
+def test_one_repository_id_is_a_list_of_one(load, refusal):
+    for keys in ({"repository_id": 2}, {"repository_id": "2"}, {"repository_ids": [2, 2]}):
+        assert load([case("a", **keys)])[0].repository_ids == (2,)
+    assert "not both" in refusal([case("a", repository_id=1, repository_ids=[2])])
+
+
+def test_a_meeting_searches_one_set_of_repositories(refusal):
+    cases = [case("a", meeting_group="M", repository_id=1), case("b", meeting_group="m ")]
+    assert "must be the same in one meeting_group" in refusal(cases)
+
+
+def test_a_draft_needs_no_label_and_a_wrong_commit_is_not_right(load, refusal):
+    assert load([{"case_id": "a", "application_title": "t", "draft": True}])[0].draft
+    assert "is also expected" in refusal([case("a", wrong_commit_hashes=sha("a")[:7])])
+
+
+def test_notes_that_look_like_the_newer_keys_stay_notes(load):
+    notes = {"repository": "ours", "labeled_by": "a model", "craft": 1, "wrong": True}
+    assert load([case("a") | notes])[0].notes == notes

@@ -1,5 +1,9 @@
+from pathlib import Path
+
+import pytest
+
 from tests.support.builders import case, commit, response, sha, write
-from tests.support.service import error
+from tests.support.service import FakeService, error
 
 
 def test_the_real_policy_changes(matchrun, shared):
@@ -90,3 +94,76 @@ def test_older_runs_do_not_pass_for_a_newer_one_that_lacks_answers(staging, matc
     staging.run()
     assert staging.snapshots[-1].stem in matchrun("diff").err
     assert (matchrun("diff").code, matchrun("diff", "--fail-on-regression").code) == (0, 3)
+
+
+def test_edited_cases_do_not_hide_an_emptied_index(staging, matchrun):
+    staging.run()
+    staging.use_cases(*(case(name, application_reasons="reworded") for name in "abc"))
+    staging.service.commits.clear()
+    staging.run()
+    result = matchrun("diff", "--fail-on-regression", "--json")
+    assert (result.code, result.json["regressed"], result.json["edited"]) == (
+        1,
+        list("abc"),
+        list("abc"),
+    )
+
+
+@pytest.mark.parametrize(
+    ("later_runs", "flags", "code"),
+    [
+        ([("--top-k", 1), ()], (), 1),
+        ([(), ("--top-k", 1)], (), 2),
+        ([("--top-k", 1)], (), 1),
+        ([("--case", "a")], ("--case", "a"), 1),
+        ([("--case", "a")], ("--case", "b"), 2),
+        ([("--case", "a")], (), 2),
+    ],
+)
+def test_a_gated_diff_judges_the_run_that_is_meant_or_none(
+    staging, matchrun, later_runs, flags, code
+):
+    staging.run()
+    staging.run()
+    staging.service.commits.clear()
+    for run_flags in later_runs:
+        staging.run(*run_flags)
+    assert matchrun("diff", "--fail-on-regression", *flags).code == code
+
+
+def test_a_trial_never_becomes_the_nightlys_other_side(staging):
+    nightly = Path(staging.run("--json").json["snapshot"]).stem
+    with FakeService() as candidate:
+        staging.run("--url", candidate.url)
+    staging.run("--cases", write("trial.json", [case("a")]))
+    staging.run("--confidence-threshold", 50)
+    assert staging.run("--json").json["diff"]["old"] == nightly
+
+
+def test_a_target_names_its_newest_run_and_meta_says_what_differs(staging, matchrun):
+    staging.run("--target", "production", "--meta", "version=2", "--meta", "model=m")
+    staging.run("--label", "first")
+    staging.spoil("a")
+    ran = staging.run(
+        "--against", "production", "--meta", "version=3=rc", "--meta", "model=m", "--json"
+    ).json
+    assert (ran["meta"], ran["diff"]["regressed"]) == ({"model": "m", "version": "3=rc"}, ["a"])
+    assert ran["diff"]["meta"] == {"version": {"old": "2", "new": "3=rc"}}
+    assert ": version 2 → 3=rc" in matchrun("diff", "production", "staging").out
+    assert "model=m, version=3=rc" in matchrun("history", "--target", "staging").out
+    assert staging.run("--against", "first", "--json").json["diff"]["regressed"] == ["a"]
+
+    staging.service.calls.clear()
+    for flags in (("--against", "typo"), ("--meta", "version"), ("--meta", "v=1", "--meta", "v=2")):
+        assert (staging.run(*flags).code, staging.service.calls) == (2, [])
+
+
+def test_max_drop_loosens_a_gated_diff(matchrun):
+    write("cases/golden.json", [case("a")])
+    sides = (
+        write("1.json", response(a=[commit("a")])),
+        write("2.json", response(a=[commit("a")] * 2)),
+    )
+    for share, code in (("0.49", 1), ("0.5", 0), ("5", 2)):
+        flags = ("--fail-on-regression", "--max-drop", f"precision_at_k={share}")
+        assert matchrun("diff", *sides, *flags).code == code

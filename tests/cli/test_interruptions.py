@@ -5,12 +5,13 @@ import re
 import resource
 import signal
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 import pytest
 
 from matchrun.batch.resume import SPOT_CHECKS
 from matchrun.scoring.metrics import METRICS
-from tests.support.builders import case
+from tests.support.builders import case, commit, write
 from tests.support.commands import finish, wait_until
 from tests.support.service import error
 
@@ -160,3 +161,74 @@ def test_resume_tells_deployments_apart_by_a_headers_value(staging, deployment, 
     staging.service.fault, staging.service.calls = None, []
     staging.run("--header", f"X-Deploy: {deployment}", "--resume")
     assert len(staging.service.asked_titles) == asked
+
+
+def test_resume_under_another_case_file_loses_no_paid_answer(staging):
+    staging.use_many_cases(20)
+    kill_after(staging, 24)
+    (killed,) = staging.snapshots
+    paid = killed.read_bytes()
+    staging.service.commits["z"] = [commit("z")]
+    assert staging.run("--resume", "--cases", write("other.json", [case("z")])).code == 0
+    assert killed.read_bytes() == paid
+
+    staging.service.calls.clear()
+    resumed = staging.run("--resume", "--json").json
+    carried = len(paid.splitlines()) - 1 - SPOT_CHECKS
+    assert (resumed["carried"]["answers"], len(staging.service.asked_titles)) == (
+        carried,
+        20 - carried,
+    )
+    assert not killed.exists()
+
+
+def test_resume_starts_afresh_when_the_answers_have_changed(staging, matchrun):
+    staging.use_cases(*(case(f"n{n}", should_match=False) for n in range(6)), *map(case, "abcdef"))
+    staging.start_baseline()
+    staging.service.fault = lambda call, _: '"b"' in json.dumps(call.body) and error(400)
+    staging.run()
+    staging.service.fault, staging.service.commits = None, {"b": [commit("b")]}
+    result = staging.gate("--resume", "--json")
+    assert (result.code, result.json["passed_cases"], result.json["carried"]) == (1, 7, None)
+    assert "starting afresh: the answer to a has changed" in result.err
+
+
+def test_a_resume_never_renews_the_hour(staging, errored):
+    def age(snapshot, minutes):
+        def earlier(found):
+            moment = datetime.fromisoformat(found[1]) - timedelta(minutes=minutes)
+            return f'"at":"{moment.isoformat()}"'
+
+        snapshot.write_text(re.sub('"at":"([^"]*)"', earlier, snapshot.read_text("utf-8")))
+
+    age(errored, 40)
+    staging.service.fault = lambda call, _: '"b"' in json.dumps(call.body) and error(400)
+    assert (
+        "8 answers carried from an earlier run, up to 40 minutes old" in staging.run("--resume").out
+    )
+    age(staging.snapshots[-1], 40)
+    staging.service.fault, staging.service.calls = None, []
+    assert staging.run("--resume", "--json").json["carried"] is None
+    assert len(staging.service.asked_titles) == 12
+
+
+def test_an_outage_in_between_does_not_cost_the_earlier_answers(staging, errored):
+    staging.service.fault = lambda *_: error(401)
+    assert staging.run("--resume").code == 3
+    staging.service.fault = None
+    assert staging.run("--resume", "--json").json["carried"]["answers"] == 8
+
+
+def test_an_interrupted_run_is_not_replaced_by_an_older_one_of_its_label(staging, matchrun):
+    staging.run("--label", "before")
+    staging.run("--label", "after")
+    kill_after(staging, 1, "--label", "after")
+    for line in ("diff before after --fail-on-regression", "accept after", "sweep staging"):
+        result = matchrun(*line.split())
+        assert (result.code, "is unfinished" in result.err) == (3, True)
+
+
+def test_a_kill_leaves_no_older_verdict_behind(staging):
+    staging.run("--fail-on-failure", "--markdown", "summary.md")
+    kill_after(staging, 1, "--markdown", "summary.md")
+    assert Path("summary.md").read_text().startswith("## matchrun: NO VERDICT")

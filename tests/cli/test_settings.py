@@ -2,7 +2,9 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.builders import case, write
+from matchrun.cli.settings import load_settings
+from matchrun.errors import InputError
+from tests.support.builders import case, commit, write
 
 
 @pytest.fixture
@@ -60,6 +62,14 @@ def test_a_header_can_come_from_a_variable(configure, matchrun, service, monkeyp
         ("url = URL", [], "no repository id"),
         ("url = URL\nrepository_id = 1\n[targets.staging]", ["--target", "stagin"], "has no url"),
         ("[targets.s]\nrepository_ids = 1", [], "did you mean repository_id?"),
+        ("", ["--sample", "--confidence-threshold", 101], "from 0 to 100"),
+        ("", ["--sample", "--top-k", 100_000], "limit of 1,000"),
+        ("", ["--sample", "--cases", "a.json", "--cases", "b.json"], "--cases is given twice"),
+        ("", ["--target=a", "--target", "b"], "--target is given twice"),
+        ("url = URL\nrepository_id = 1", ["--url", ""], "--url is given no value"),
+        ("url = URL\nrepository_id = 1", ["--baseline="], "--baseline is given no value"),
+        ("min = { recall = 1 }", ["--sample"], "min: takes METRIC=VALUE"),
+        ("url = URL\nmatcher = 'a:b'", [], "give one"),
         ("url = ", [], "not valid TOML"),
         ("concurrency = 0", ["--sample"], "concurrency"),
         ("top_k = true", ["--sample"], "top_k"),
@@ -90,3 +100,31 @@ def test_the_sample_ignores_the_settings_of_the_teams_own_service(configure, mat
     configure('url = URL\nmeeting_id = "real"\ncases = "cases/golden.json"')
     assert matchrun("run", "--sample", "--json").json["total_cases"] >= 24
     assert service.calls == []
+
+
+def test_a_missing_settings_file_is_said_to_be_missing(matchrun):
+    assert "matchrun.toml is missing" in matchrun("run", "--target", "staging").err
+
+
+def test_bounds_are_settings_that_a_flag_overrides_metric_by_metric(
+    configure, matchrun, service, monkeypatch
+):
+    service.commits["a"] = [commit("x"), commit("a")]
+    configure("url = URL\nrepository_id = 1\nmin = { mean_reciprocal_rank = 0.9 }")
+    assert matchrun("run").code == 1
+    assert matchrun("run", "--min", "recall_at_k=1").code == 1
+    assert matchrun("run", "--min", "mean_reciprocal_rank=0.5").code == 0
+    assert (
+        matchrun(
+            "run", "--min", "mean_reciprocal_rank=0.6", "--min", "mean_reciprocal_rank=0.5"
+        ).code
+        == 1
+    )
+    assert matchrun("run", "--sample").code == 0
+    monkeypatch.setenv("MATCHRUN_MIN", "mean_reciprocal_rank=0.5, recall_at_k=1")
+    assert matchrun("run").code == 0
+
+
+def test_a_flag_that_names_no_setting_cannot_go_unnoticed():
+    with pytest.raises(InputError, match="did you mean top_k"):
+        load_settings(topk=None)

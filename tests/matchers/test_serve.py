@@ -1,7 +1,13 @@
+import json
 from contextlib import contextmanager
 from pathlib import Path
 
-from tests.support.builders import case, commit
+from aiohttp import ClientSession, web
+
+from matchrun import Case, WhyLog, run
+from matchrun.api.serve import replay_backend
+from matchrun.matchers.whylog.server import serving
+from tests.support.builders import case, commit, read
 from tests.support.commands import finish
 from tests.support.shared import ROOT
 
@@ -35,3 +41,31 @@ def test_a_replay_gives_the_recorded_answers_and_an_error_for_anything_else(stag
         unknown = staging.run("--url", url, "--json").json
     assert Path("live.json").read_bytes() == Path("replayed.json").read_bytes()
     assert all("not recorded" in scored["error"] for scored in unknown["cases"])
+
+
+async def test_a_replay_knows_its_meetings_its_repositories_and_its_notice(team, service):
+    def with_a_notice(call, _):
+        body = json.loads(service.answer(call).body)
+        return web.json_response({"result": body["result"] | {"notice": "estimates"}})
+
+    service.fault = with_a_notice
+    service.meetings["real-7"] = [{"application_title": "a"}]
+    service.commits["a"] = [commit("a", repository_id=1), commit("x", repository_id=2)]
+    whylog = WhyLog(service.url, [1, 2], meeting_id="real-7")
+    report = await run([Case(**case("a"))], whylog)
+    report.write(fixture="f.json")
+    fixture = read("f.json")["result"]
+    assert fixture["notice"] == "estimates"
+
+    async with serving(replay_backend(report.recording.path)) as url, ClientSession(url) as session:
+
+        async def match(meeting_id, *repository_ids):
+            request = {"meeting_id": meeting_id, "repository_ids": repository_ids}
+            async with session.post("/api/commit/match", json=request) as answer:
+                return (await answer.json())["result"]
+
+        assert await match(fixture["meeting_id"], 1, 2) == fixture
+        for repository_ids, kept in ([1, 2, 3], slice(2)), ([2], slice(1, 2)), ([3], slice(0)):
+            (application,) = (await match("real-7", *repository_ids))["applications"]
+            assert application["recommended_commits"] == service.commits["a"][kept]
+        assert (await match("unknown", 1))["applications"] == []

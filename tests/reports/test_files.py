@@ -3,6 +3,7 @@ from xml.etree import ElementTree
 
 import ir_measures
 import pytest
+import pytrec_eval
 from markdown_it import MarkdownIt
 
 from tests.support.builders import HOSTILE, case, commit, read, response, sha, write
@@ -38,7 +39,12 @@ def test_junit_keeps_failures_errors_and_quarantine_apart(staging):
 
 def test_junit_is_red_when_the_gate_is_though_every_case_passes(staging):
     staging.gate("--junit", "junit.xml")
-    assert ElementTree.parse("junit.xml").getroot().get("errors") == "1"
+    # Jenkins' schema allows no `skipped` on the root.
+    assert ElementTree.parse("junit.xml").getroot().attrib == {
+        "tests": "4",
+        "failures": "0",
+        "errors": "1",
+    }
 
 
 def test_markdown_holds_users_text_only_in_code_spans(staging):
@@ -81,12 +87,17 @@ def test_ir_measures_gets_our_figures_from_the_trec_files(matchrun, top_k):
         "repeats": [commit("x"), commit("x"), commit("x", commit_hash=None), commit("repeats")],
         "accepted\x00": [commit("ok"), commit("accepted\x00")],
         "empty": [],
+        "several": [commit("x"), commit("several"), commit("several"), commit("second")],
         "none": [commit("x")],
     }
     cases = [
         case(name, accepted_commit_hashes=sha("ok"), should_match=name != "none") for name in lists
     ]
     cases[2]["expected_commit_hashes"] = sha("long hash")[:7]
+    cases[6]["expected_commit_hashes"] = [
+        *map(sha, ("several", "second", "third")),
+        sha("second")[:7],
+    ]
     write("cases/golden.json", [*cases, case("unanswered")])
     flags = ("--top-k", top_k, "--trec", "trec", "--json")
     ours = matchrun("evaluate", "--response", write("saved.json", response(**lists)), *flags).json
@@ -95,9 +106,20 @@ def test_ir_measures_gets_our_figures_from_the_trec_files(matchrun, top_k):
         ir_measures.read_trec_qrels("trec/qrels.txt"),
         ir_measures.read_trec_run("trec/run.txt"),
     )
-    theirs = ir_measures.calc_aggregate([success, rr], list(qrels), list(run))
+    theirs = ir_measures.calc_aggregate(
+        [success, rr, ir_measures.nDCG @ top_k], list(qrels), list(run)
+    )
     assert 0 < ours["recall_at_k"] == pytest.approx(theirs[success])
     assert ours["mean_reciprocal_rank"] == pytest.approx(theirs[rr])
+    assert ours["ndcg_at_k"] == pytest.approx(theirs[ir_measures.nDCG @ top_k])
+
+    # pytrec_eval leaves a query without rows out of its mean, and refuses a commit judged twice.
+    qrels, run = (Path("trec", name).read_text().splitlines() for name in ("qrels.txt", "run.txt"))
+    evaluator = pytrec_eval.RelevanceEvaluator(pytrec_eval.parse_qrel(qrels), {"recip_rank"})
+    ranks = [
+        scores["recip_rank"] for scores in evaluator.evaluate(pytrec_eval.parse_run(run)).values()
+    ]
+    assert ours["mean_reciprocal_rank"] == pytest.approx(sum(ranks) / len(ranks))
 
 
 def test_a_fixture_is_valid_under_the_services_schema(staging, shared):

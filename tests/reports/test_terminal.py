@@ -1,6 +1,10 @@
+from pathlib import Path
+
+import pytest
 from rich.cells import cell_len
 
 from tests.support.builders import HOSTILE, case, commit, sha
+from tests.support.service import error
 
 
 def test_the_verdict_comes_first_then_the_metrics_then_why(staging):
@@ -68,3 +72,87 @@ def test_users_text_stays_text_in_every_command(staging, matchrun):
     for result in results:
         assert "[feat/#63] [/x] :bug: <script>" in result.out
         assert not {"\x1b", "\x00"} & set(result.out + result.err)
+
+
+def test_a_mail_about_one_regression_is_fifteen_lines_at_most(staging):
+    staging.use_cases(*map(case, "abc"), *(case(f"old{n}", tags=f"t{n}") for n in range(30)))
+    for n in range(30):
+        staging.spoil(f"old{n}")
+    staging.run("--meta", "version=1")
+    staging.matchrun("accept")
+    staging.service.commits["a"] = [commit(n, 69) for n in range(5)]
+    lines = staging.gate("--quiet", "--meta", "version=2").out.splitlines()
+    assert len(lines) <= 15
+    for due in (
+        "1 case regressed: a",
+        "was rank 1 at 90, now absent",
+        "version 1 → 2",
+        "matchrun accept",
+    ):
+        assert any(due in line for line in lines), due
+
+
+def test_what_changed_comes_first_and_long_failures_are_one_line(staging):
+    staging.use_many_cases(60)
+    for n in range(50):
+        staging.spoil(f"c{n}")
+    assert "\nFailing\n" in staging.run().out
+    staging.mend("c49")
+    lines = staging.run().out.splitlines()
+    (still,) = (line for line in lines if "c1," in line)
+    assert still.startswith("Still failing, 49 cases: c0, c1,")
+    assert lines.index("Fixed") < min(20, lines.index(still))
+
+
+def row(out, name):
+    return next(" ".join(line.split()) for line in out.splitlines() if line.startswith(name))
+
+
+def test_a_value_and_its_change_cover_the_same_cases(staging):
+    staging.use_many_cases(4)
+    staging.spoil("c0")
+    staging.run()
+    staging.mend("c0")
+    staging.service.fault = lambda call, _: "'c3'" in str(call.applications) and error(400)
+    errored = staging.run().out
+    assert "On the 3 answered" in errored
+    assert row(errored, "Recall@5") == "Recall@5 1.000 3/3 0.44 to 1.00 +0.333"
+
+    staging.service.fault = None
+    staging.use_many_cases(5)
+    staging.spoil("c4")
+    grown = staging.run().out
+    assert "On the 4 cases compared" in grown
+    assert row(grown, "Recall@5") == "Recall@5 0.800 4/5 0.38 to 0.96 0.750 → 1.000 (+0.250)"
+
+
+def test_an_outage_shows_no_metrics_though_its_json_keeps_them(staging, matchrun):
+    staging.run()
+    staging.service.fault = lambda *_: error(401)
+    out = staging.run("--markdown", "m.md").out
+    assert "Recall" not in out + Path("m.md").read_text()
+    assert "0.000" not in matchrun("history").out
+    assert staging.run("--json").json["recall_at_k"] == 0
+
+
+@pytest.mark.parametrize(
+    ("moved", "reading"), [(4, "could be chance"), (12, "unlikely to be chance")]
+)
+def test_an_interval_never_contradicts_the_words_beside_it(staging, moved, reading):
+    staging.use_many_cases(14)
+    staging.run()
+    for n in range(moved):
+        staging.service.commits[f"c{n}"].insert(0, commit("x", 95))
+    line = row(staging.run().out, "MRR:")
+    assert (line.endswith(f"{reading}."), "95%" in line) == (True, moved == 12)
+
+
+def test_answers_under_the_threshold_are_pointed_out(staging):
+    staging.use_cases(
+        case("a"), case("b"), case("junk", should_match=False), case("n", should_match=False)
+    )
+    assert "under the threshold" not in staging.run().out
+    staging.service.commits |= {"a": [commit("a", 40)], "junk": [commit("x", 40)]}
+    assert (
+        "recall has 1 such hit, and 1 no-match case passed with such answers" in staging.run().out
+    )

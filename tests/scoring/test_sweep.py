@@ -1,4 +1,12 @@
-from tests.support.builders import case, commit, response, write
+from hypothesis import given
+from hypothesis import strategies as st
+
+from matchrun.answers import Answer
+from matchrun.scoring.options import Options
+from matchrun.scoring.outcomes import judge_all
+from matchrun.scoring.summary import summarise
+from matchrun.scoring.sweep import Sweep
+from tests.support.builders import case, cases, commit, response, runs_of, write
 from tests.support.service import error
 
 
@@ -29,3 +37,54 @@ def test_a_run_with_gaps_is_not_swept(staging, matchrun):
     staging.run()
     result = matchrun("sweep")
     assert (result.code, result.out) == (3, "")
+
+
+def test_a_deep_run_fits_one_screen_with_the_current_setting_and_the_best(staging, matchrun):
+    staging.use_cases(*(case(f"c{n}") for n in range(30)), case("none", should_match=False))
+    for n in range(30):
+        ranked = [
+            commit(f"c{n}" if rank == n else rank, 99 - 2 * rank - n % 2) for rank in range(30)
+        ]
+        staging.service.commits[f"c{n}"] = ranked
+    staging.service.commits["none"] = [commit("x", 40)]
+    passed = staging.run("--top-k", 30, "--json").json["passed_cases"]
+    lines = matchrun("sweep").out.splitlines()
+    (current,), (best,) = (
+        [line for line in lines[4:-1] if mark in line] for mark in ("current", "best")
+    )
+    assert len(lines) <= 24
+    assert current.split()[:3] == ["none", "30", f"{passed}/31"] == best.split()[:3]
+
+
+def test_fractions_are_swept_in_hundredths(staging, matchrun):
+    staging.service.commits = {name: [commit(name, 0.57), commit("x", 0.55)] for name in "abc"}
+    staging.run()
+    assert matchrun("sweep").code == 3
+    swept = matchrun("sweep", "--confidence-threshold", 0.5, "--json").json
+    assert swept["thresholds"] == [0.55, 0.56, 0.57]
+
+
+@given(
+    cases().flatmap(lambda drawn: st.tuples(runs_of(drawn), runs_of(drawn))),
+    st.booleans(),
+    st.booleans(),
+)
+def test_each_point_is_what_cutting_and_judging_every_list_gives(two_runs, strict, repeated):
+    run, other = two_runs
+    if repeated:
+        run = run._replace(
+            answers={key: run.answers[key] + other.answers[key] for key in run.answers}
+        )
+    options = Options(fail_on_false_positive=strict)
+    for threshold, top_k, summary in Sweep(run, options).grid():
+        cut = {
+            key: [
+                Answer(
+                    tuple(r for r in a.recommendations if r.is_confident(threshold or 0)), a.error
+                )
+                for a in answers
+            ]
+            for key, answers in run.answers.items()
+        }
+        at = Options.of(options, top_k=top_k, confidence_threshold=threshold or 70)
+        assert summary == summarise(judge_all(run.cases, cut, at))

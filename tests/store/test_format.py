@@ -1,3 +1,4 @@
+import math
 import shutil
 import tempfile
 from pathlib import Path
@@ -127,3 +128,36 @@ def test_a_record_that_names_a_real_meeting_clears_nothing(staging):
     result = staging.run()
     assert (result.code, staging.service.calls) == (2, [])
     assert "scratch.json: damaged" in result.err
+
+
+def stored_by_format_1(old, new):
+    """The released snapshot, in a results folder, with one piece of its text replaced."""
+    text = (FORMAT_1 / "snapshot.jsonl").read_text("utf-8")
+    assert old in text
+    path = Path("results/staging/20261231T102006.455071Z.jsonl")
+    path.parent.mkdir(parents=True)
+    path.write_text(text.replace(old, new), "utf-8")
+    return path
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ('"note":"kept"', '"draft":"of the RFC","meeting_group":[1],"repository_ids":"x"'),
+        ('"confidence": 91', '"confidence": 1, "confidence": NaN'),
+        ('"confidence_threshold":70', '"confidence_threshold":700'),
+    ],
+)
+def test_all_that_format_1_could_hold_still_opens(matchrun, old, new):
+    scores = matchrun("evaluate", "--response", stored_by_format_1(old, new), "--json").json
+    assert (scores["total_cases"], scores["passed_cases"]) == (4, 2)
+    assert scores["ndcg_at_k"] == pytest.approx(1 / math.log2(3) / 3)
+
+
+def test_history_shows_a_metric_that_is_newer_than_a_run_as_not_available(staging, matchrun):
+    stored_by_format_1("first", "first")
+    assert staging.run("--html", "r.html", "--json").json["diff"]["edited"] == ["a"]
+    old, new = matchrun("history", "--json").json["runs"]
+    assert (old["summary"]["ndcg_at_k"], new["summary"]["ndcg_at_k"]) == (None, 1)
+    first = matchrun("history").out.splitlines()[-2].split()
+    assert first[4:] == ["2/4", "0.333", "0.500", "0.167", "1.000", "n/a", "1"]

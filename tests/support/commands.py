@@ -4,6 +4,7 @@ import subprocess
 import sys
 import time
 from dataclasses import dataclass
+from pathlib import Path
 
 from matchrun.cli.main import invoke
 from tests.support.shared import ROOT
@@ -61,3 +62,8 @@ def wait_until(condition):
             return
         time.sleep(0.002)
     raise AssertionError("the condition never held")
+
+
+def everything_written(*results):
+    files = [path.read_text("utf-8") for path in Path().rglob("*") if path.is_file()]
+    return "".join(files + [result.out + result.err for result in results])

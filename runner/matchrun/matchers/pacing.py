@@ -12,7 +12,7 @@ class Pacer:
     def __init__(self, rate: float | None, backoff: float) -> None:
         self._rate_gap = 1 / rate if rate else 0.0
         self._least_gap, self._widest_gap = backoff / 10, backoff * 2
-        self._gap = 0.0
+        self.gap = 0.0
         self._last_start = self._held_until = self._slowed_at = float("-inf")
         self._queue = asyncio.Lock()
 
@@ -30,14 +30,14 @@ class Pacer:
         # Requests that were in flight together report the same overload.
         if started >= self._slowed_at:
             self._slowed_at = now
-            self._gap = min(max(self._gap * 2, self._least_gap), self._widest_gap)
+            self.gap = min(max(self.gap * 2, self._least_gap), self._widest_gap)
 
     def speed_up(self) -> None:
-        self._gap = self._gap * _RECOVERY if self._gap > self._least_gap / 10 else 0.0
+        self.gap = self.gap * _RECOVERY if self.gap > self._least_gap / 10 else 0.0
 
     def lift(self) -> None:
         """For the last few requests of a run that is being stopped, which cannot wait."""
-        self._rate_gap = self._gap = self._held_until = 0.0
+        self._rate_gap = self.gap = self._held_until = 0.0
 
     def _next_start(self) -> float:
-        return max(self._held_until, self._last_start + max(self._gap, self._rate_gap))
+        return max(self._held_until, self._last_start + max(self.gap, self._rate_gap))

@@ -1,117 +1,18 @@
-import base64
+import shutil
+import socketserver
 import ssl
+import subprocess
+import threading
 from pathlib import Path
-from urllib.parse import quote
 
 import pytest
 import trustme
-from aiohttp import web
 
-from matchrun.batch import workers
-from tests.support.builders import commit, sha
-from tests.support.service import FakeService, error
+from matchrun.matchers.whylog.address import Address
+from matchrun.matchers.whylog.proxy import proxy_for
+from tests.support.commands import everything_written
+from tests.support.service import FakeService
 from tests.support.staging import Staging
-
-SECRET = 's3cr3t/"quoted"+Zx9'
-OUTPUTS = ("--html", "o/h", "--junit", "o/j", "--markdown", "o/m", "--fixture", "o/f")
-
-
-def everything_written(*results):
-    files = [path.read_text("utf-8") for path in Path().rglob("*") if path.is_file()]
-    return "".join(files + [result.out + result.err for result in results])
-
-
-@pytest.fixture(params=["token", "header", "password", "query"])
-def secret_flags(request, service, monkeypatch):
-    encoded = quote(SECRET, safe="")
-    if request.param == "token":
-        monkeypatch.setenv("MATCHRUN_TOKEN", f"{SECRET}\n")
-    return {
-        "token": (),
-        "header": ("--header", f"X-Key: {SECRET}"),
-        "password": ("--url", service.url.replace("//", f"//deploy:{encoded}@")),
-        "query": ("--url", f"{service.url}?key={encoded}"),
-    }[request.param]
-
-
-def test_a_secret_is_sent_but_shown_nowhere_even_when_echoed(staging, secret_flags):
-    basic = base64.b64encode(f"deploy:{SECRET}".encode()).decode()
-
-    def sent(call):
-        return " ".join(
-            [call.headers.get(h, "") for h in ("Authorization", "X-Key")] + [*call.query.values()]
-        ).strip()
-
-    echoes = [
-        lambda text: error(401, text),
-        lambda text: error(500, "x" * 345 + text),
-        lambda text: error(422, result={"headers": [text]}),
-        lambda text: web.Response(text=f"<p>{quote(text)}</p>"),
-        lambda text: web.json_response({"isSuccess": False, "message": text}),
-        lambda text: error(302, headers={"Location": f"/login?from={quote(text, safe='')}"}),
-        lambda text: web.json_response(
-            {
-                "applications": [
-                    {
-                        "application_title": t,
-                        "recommended_commits": [commit(t, commit_message=text)],
-                    }
-                    for t in "abc"
-                ],
-                text: [text],
-            }
-        ),
-    ]
-    for echo in echoes:
-        staging.service.fault = lambda call, _, echo=echo: call.is_match and echo(sent(call))
-        result = staging.run(*secret_flags, *OUTPUTS, "--retries", 1)
-        written = everything_written(result)
-        assert "s3cr" not in written
-        assert basic[:12] not in written
-    assert result.code == 0
-    assert "[redacted]" in Path("o/f").read_text("utf-8")
-    assert sent(staging.service.calls[-1]) in (f"Bearer {SECRET}", SECRET, f"Basic {basic}")
-
-
-def test_a_crash_is_no_verdict_and_its_traceback_holds_no_secret(staging, capsys, monkeypatch):
-    from matchrun.cli.main import invoke
-
-    def crash(*_):
-        raise RuntimeError(f"boom {SECRET}")
-
-    monkeypatch.setattr(workers, "query_of", crash)
-    monkeypatch.setenv("MATCHRUN_TOKEN", SECRET)
-    assert invoke([str(argument) for argument in staging.arguments()]) == 3
-    assert "boom [redacted]" in capsys.readouterr().err
-
-
-@pytest.mark.parametrize(
-    "flags",
-    [
-        ["--header", "Bearer s3cr3t"],
-        ["--header", "Authorization:", "Bearer", "s3cr3t"],
-        ["--header", "X-Key: s3cr3t\r\nHost: other"],
-        ["--header", "s3cr3t value: x"],
-        ["--target", "http://deploy:s3cr3t@127.0.0.1"],
-        ["--url", "deploy:s3cr3t@127.0.0.1"],
-        ["--url", "http://deploy:s3cr3t/x@127.0.0.1"],
-        ["--url", "http://127.0.0.1:1/s3cr3t@127.0.0.1"],
-        ["--url", "http://127.0.0.1:1?s3cr3t@127.0.0.1"],
-    ],
-)
-def test_a_mistyped_secret_is_refused_without_being_quoted(staging, flags):
-    result = staging.run(*flags)
-    assert (result.code, staging.service.calls) == (2, [])
-    assert "s3cr3t" not in everything_written(result)
-
-
-@pytest.mark.parametrize("value", ["a", "1", "90", "application", sha("a")])
-def test_a_header_value_that_the_answer_happens_to_hold_changes_no_verdict(
-    staging, matchrun, value
-):
-    staging.service.commits["a"] = [commit("a", "90")]
-    snapshot = staging.run("--header", f"X-Release: {value}", "--json").json["snapshot"]
-    assert matchrun("evaluate", "--response", snapshot, "--fail-on-failure").code == 0
 
 
 def test_tls_is_verified_and_a_ca_file_is_honoured(matchrun):
@@ -150,6 +51,68 @@ def test_loopback_goes_through_no_proxy_and_keeps_no_cookie(staging, monkeypatch
     assert not any("Cookie" in call.headers for call in staging.service.calls)
 
 
-def test_a_secret_echoed_as_a_number_is_redacted(staging):
-    staging.service.commits["a"] = [commit("a", key=884422119955)]
-    assert "884422119955" not in everything_written(staging.run("--header", "X-Key: 884422119955"))
+def test_a_proxy_sees_neither_the_token_nor_a_header_of_an_https_request(staging, monkeypatch):
+    seen = []
+
+    class Proxy(socketserver.StreamRequestHandler):
+        def handle(self):
+            seen.extend(iter(self.rfile.readline, b"\r\n"))
+            self.wfile.write(b"HTTP/1.1 403 Forbidden\r\nContent-Length: 0\r\n\r\n")
+
+    with socketserver.TCPServer(("127.0.0.1", 0), Proxy) as proxy:
+        threading.Thread(target=proxy.handle_request, daemon=True).start()
+        monkeypatch.setenv("https_proxy", f"http://127.0.0.1:{proxy.server_address[1]}")
+        monkeypatch.setenv("MATCHRUN_TOKEN", "s3cr3t-token")
+        result = staging.run("--url", "https://whylog.invalid", "--header", "X-Key: s3cr3t-key")
+    assert (result.code, seen[0]) == (3, b"CONNECT whylog.invalid:443 HTTP/1.1\r\n")
+    assert b"s3cr3t" not in b"".join(seen)
+
+
+@pytest.mark.parametrize(
+    ("no_proxy", "url", "is_exempt"),
+    [
+        ("10.0.0.0/8", "http://10.1.2.3", True),
+        ("10.0.0.0/8", "http://11.1.2.3", False),
+        ("a, *.corp", "http://whylog.corp", True),
+        (".corp", "https://a.b.CORP", True),
+        ("*.corp", "http://whylogcorp", False),
+        ("host:80", "http://host", True),
+        ("host:80", "https://host", False),
+        ("2001:db8::1", "http://[2001:db8:0::1]:8000", True),
+        ("[2001:db8::1]", "http://[2001:db8::1]", True),
+        ("[2001:db8::1]:80", "http://[2001:db8::1]", True),
+        ("2001:db8::/32", "http://[2001:db9::1]", False),
+        ("*", "http://host", True),
+        ("", "http://[::1]", True),
+        ("", "http://host", False),
+    ],
+)
+def test_the_forms_of_no_proxy_under_all_proxy(monkeypatch, no_proxy, url, is_exempt):
+    monkeypatch.setenv("ALL_PROXY", "127.0.0.1:3128")
+    monkeypatch.setenv("no_proxy", no_proxy)
+    assert proxy_for(Address.parse(url)) == (None if is_exempt else "http://127.0.0.1:3128")
+
+
+def test_a_socks_proxy_is_refused_and_not_passed_by(staging, monkeypatch):
+    monkeypatch.setenv("all_proxy", "socks5://127.0.0.1:1080")
+    assert "all_proxy: the URL must start with http" in staging.run("--url", "http://h.invalid").err
+
+
+@pytest.mark.skipif(not shutil.which("openssl"), reason="no openssl on PATH")
+def test_an_authority_from_plain_openssl_is_trusted(matchrun):
+    key = "-newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes"
+    Path("names").write_text("subjectAltName=IP:127.0.0.1")
+    for line in (
+        f"req -x509 {key} -keyout ca.key -out ca.pem -subj /CN=authority",
+        f"req {key} -keyout own.key -out own.csr -subj /CN=service",
+        "x509 -req -in own.csr -CA ca.pem -CAkey ca.key -set_serial 1 -extfile names -out own.pem",
+    ):
+        subprocess.run(["openssl", *line.split()], check=True, capture_output=True)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain("own.pem", "own.key")
+    trustme.CA().cert_pem.write_to_path("other.pem")
+    with FakeService(tls) as service:
+        staging = Staging(matchrun, service)
+        assert staging.run("--ca-file", "ca.pem").code == 0
+        refused = staging.run("--ca-file", "other.pem").out
+    assert ("is not trusted" in refused, "--ca-file" in refused) == (True, False)

@@ -9,6 +9,7 @@ from collections import Counter
 import pytest
 from aiohttp import web
 
+from matchrun.matchers.pacing import Pacer
 from matchrun.scoring.metrics import METRICS
 from tests.support.builders import case, commit
 from tests.support.commands import finish, wait_until
@@ -37,7 +38,7 @@ async def trickle(request):
 
 
 RETRYABLE = {
-    **{str(s): lambda _, s=s: error(s) for s in (408, 429, 500, 502, 503, 504)},
+    **{str(s): lambda _, s=s: error(s) for s in (404, 408, 429, 500, 502, 503, 504, 520, 530)},
     "quota": lambda _: error(502, QUOTA),
     "html": lambda _: web.Response(text="<html>"),
     "empty": lambda _: web.Response(),
@@ -286,3 +287,38 @@ def test_a_stopped_run_does_not_wait_out_retry_after_to_clear(staging):
     held = {"Retry-After": "100"}
     staging.service.fault = lambda call, _: call.is_match and error(429, headers=held)
     assert (staging.run("--deadline", 0.5).code, staging.service.filled) == (3, {})
+
+
+def test_a_404_before_any_answer_stops_the_run_at_once(staging):
+    staging.service.fault = lambda *_: error(404)
+    result = staging.run("--concurrency", 1)
+    assert (result.code, len(staging.service.calls)) == (3, 2)
+    assert "path is wrong" in result.out
+
+
+@pytest.mark.parametrize(
+    "fault", [(502, "400 INVALID_ARGUMENT. API key not valid."), (500, "GEMINI_API_KEY is unset")]
+)
+def test_a_bad_gemini_key_stops_the_run_at_once(staging, fault):
+    staging.service.fault = lambda call, _: call.is_write and error(*fault)
+    result = staging.run("--concurrency", 1)
+    assert (result.code, staging.service.asked_titles) == (3, ["a"])
+    assert "Gemini API key is bad or missing" in result.out
+
+
+def test_rate_spaces_the_requests_of_a_run(staging):
+    moments = []
+    staging.service.fault = lambda *_: moments.append(time.monotonic())
+    began = time.monotonic()
+    assert staging.run("--rate", 20).code == 0
+    assert moments[6] - began >= 6 / 20  # A slow machine only makes this more true.
+
+
+def test_the_run_speeds_up_again_after_an_overload(staging, monkeypatch):
+    gaps, turn = [], Pacer.turn
+    monkeypatch.setattr(Pacer, "turn", lambda pacer: gaps.append(pacer.gap) or turn(pacer))
+    faults = [error(503)]
+    staging.use_many_cases(12)
+    staging.service.fault = lambda *_: faults and faults.pop()
+    assert staging.run("--concurrency", 1).code == 0
+    assert (gaps[0], gaps[1] > 0, gaps[20]) == (0, True, 0)

@@ -1,0 +1,102 @@
+"""No output replaces what matters, and no older verdict outlives a failed command."""
+
+import os
+import subprocess
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+
+from tests.support.builders import case, write
+
+REPORTS = ("--markdown", "r.md", "--junit", "r.xml", "--html", "r.html")
+
+
+def files():
+    return {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}
+
+
+@pytest.mark.parametrize("flag", ["--fixture", "--html", "--junit"])
+@pytest.mark.parametrize(
+    "victim",
+    [
+        "cases/golden.json",
+        "matchrun.toml",
+        "link.json",
+        "elsewhere.json",
+        "utf-16.json",
+        "production/cases.json",
+        "production/baseline.json",
+        "ca.pem",
+        "results/staging/baseline.json",
+        "results/staging/accepted.json",
+        "results/staging/scratch.json",
+        "results/staging/.lock",
+        "results/staging/20990101T000000.000000Z.jsonl",
+        "study/results.json",
+    ],
+)
+def test_no_output_replaces_a_setting_a_case_file_or_what_is_stored(
+    staging, matchrun, flag, victim
+):
+    staging.start_baseline()
+    Path("matchrun.toml").write_text(
+        '[targets.production]\nca_file = "ca.pem"\n'
+        'cases = "production/cases.json"\nbaseline = "production/baseline.json"'
+    )
+    Path("link.json").symlink_to("cases/golden.json")
+    write("elsewhere.json", [case("z")])
+    Path("utf-16.json").write_text(Path("elsewhere.json").read_text(), "utf-16")
+    write("study/results.json", {})
+    Path("study/manifest.sha256").write_text("0000  results.json\n")
+    before = files()
+    for command in (("run", "--sample"), ("evaluate", "--response", "staging")):
+        result = matchrun(*command, flag, victim)
+        assert (result.code, "would overwrite" in result.err) == (2, True)
+        assert matchrun(*command, flag, victim, "--no-such-flag").code == 2
+    assert files() == before
+
+
+def test_an_output_replaces_an_older_one_of_its_kind(staging):
+    flags = (*REPORTS, "--fixture", "results/staging/fixture.json", "--trec", "trec")
+    assert [staging.run(*flags).code for _ in range(2)] == [0, 0]
+
+
+@pytest.mark.parametrize(
+    ("flags", "why"),
+    [
+        (("--cases", "absent.json"), "absent.json: cannot be read"),
+        (("--top-k", "many"), "--top-k"),
+        (("--no-such-flag",), "--no-such-flag"),
+        (("--concurrency", 0), "concurrency"),
+        (("--fixture", "cases/golden.json"), "would overwrite"),
+    ],
+)
+def test_a_command_that_ends_early_withdraws_the_older_verdict(staging, flags, why):
+    assert staging.run("--fail-on-failure", *REPORTS).code == 0
+    assert staging.run(*REPORTS, *flags).code == 2
+    for name in ("r.md", "r.xml", "r.html"):
+        text = Path(name).read_text("utf-8")
+        assert ("no verdict" in text.lower(), why in text, "PASS" in text) == (True, True, False)
+    assert ElementTree.parse("r.xml").getroot().get("errors") == "1"
+
+
+def test_so_does_a_diff_and_so_do_settings_that_cannot_be_read(staging, matchrun):
+    for line in ("diff old new", "evaluate --response staging"):
+        Path("matchrun.toml").unlink(missing_ok=True)
+        staging.run("--markdown", "r.md")
+        Path("matchrun.toml").write_text("url = ")
+        assert matchrun(*line.split(), "--markdown=r.md").code == 2
+        assert "not valid TOML" in Path("r.md").read_text()
+
+
+@pytest.mark.parametrize("closed", [[0], [1], [2], [0, 1, 2]])
+def test_a_closed_stream_does_not_change_the_exit_code(staging, matchrun, closed):
+    def close():
+        for descriptor in closed:
+            os.close(descriptor)
+
+    staging.run(*REPORTS)
+    for flags, code in ((("--quiet", "--verbose"), 0), (("--top-k", 0), 2)):
+        arguments = staging.arguments(*flags, *REPORTS)
+        assert matchrun.process(*arguments, preexec_fn=close, stdin=subprocess.DEVNULL).code == code

@@ -1,0 +1,138 @@
+import math
+
+import pytest
+
+from matchrun import METRICS, Case, Metric, accept, diff
+from matchrun.scoring.metrics import Scale
+from matchrun.scoring.options import Options
+from matchrun.scoring.outcomes import judge, judge_repeats
+from matchrun.scoring.significance import paired_test
+from matchrun.scoring.summary import summarise
+from tests.support.builders import answer, case, sha
+from tests.support.shared import ROOT
+
+LABELLED = Case(
+    **case(
+        "a",
+        expected_commit_hashes=[sha("a"), sha("b"), sha("b")[:8]],
+        accepted_commit_hashes=sha("ok"),
+        distractor_commit_hashes=sha("lure"),
+        wrong_commit_hashes=sha("wrong"),
+    )
+)
+NO_MATCH = Case(**case("none", should_match=False))
+
+
+def metrics(*ranked, **options):
+    return summarise([judge(LABELLED, answer(*ranked), Options(**options))]).values()
+
+
+def test_a_commit_is_right_only_once():
+    found = metrics("a", "a", "a", "a", "x")
+    assert (found["precision_at_k"], found["false_positive_count"], found["judged_at_k"]) == (
+        0.2,
+        4,
+        0.8,
+    )
+    assert metrics("ok", "ok")["precision_at_k"] == 0.5
+
+
+def test_a_wrong_commit_is_judged_and_a_false_positive_but_no_distractor():
+    found = metrics("wrong", "lure", "x", "ok")
+    assert (found["judged_at_k"], found["false_positive_count"], found["distractor_hit_count"]) == (
+        0.75,
+        3,
+        1,
+    )
+
+
+@pytest.mark.parametrize(
+    ("ranked", "top_k", "ndcg"),
+    [
+        (["a", "b"], 5, 1),
+        (["a"], 5, 1 / (1 + 1 / math.log2(3))),
+        (["a"], 1, 1),
+        (["ok", "b", "b", "a"], 5, (1 / math.log2(3) + 1 / math.log2(5)) / (1 + 1 / math.log2(3))),
+        (["ok"], 5, 0),
+    ],
+)
+def test_ndcg(ranked, top_k, ndcg):
+    assert metrics(*ranked, top_k=top_k)["ndcg_at_k"] == pytest.approx(ndcg)
+
+
+@pytest.mark.parametrize(
+    ("extra", "strict", "passed"),
+    [
+        ("x", False, True),
+        ("x", True, False),
+        (("x", 69), True, True),
+        ("ok", True, True),
+        ("a", True, False),
+    ],
+)
+def test_only_a_confident_false_positive_fails_a_strict_match_case(extra, strict, passed):
+    assert (
+        judge(LABELLED, answer("a", extra), Options(fail_on_false_positive=strict)).passed is passed
+    )
+
+
+@pytest.mark.parametrize(
+    ("better", "worse"),
+    [
+        (["a"], ["x", "a"]),
+        (["a", "x", "y"], ["x", "a"]),
+        (["a", ("x", 50), ("y", 50)], ["a", "x"]),
+        (["a"], ["a", ("x", 50)]),
+        (["a", "b"], ["a", "ok"]),
+        ([("a", 90)], [("a", 80)]),
+        ([("a", 0.5)], [("a", None)]),
+    ],
+)
+def test_the_worst_repeat_stands_for_the_rest_even_when_all_pass(better, worse):
+    repeats = [answer(*better), answer(*worse)]
+    for order in (repeats, repeats[::-1]):
+        assert judge_repeats(LABELLED, order, Options()).answer == repeats[1]
+
+
+def test_a_paired_test_covers_only_the_cases_of_its_metric():
+    def pair(golden, old, new):
+        return judge(golden, answer(*old), Options()), judge(golden, answer(*new), Options())
+
+    matches = [pair(LABELLED, ["a"], []), pair(LABELLED, ["x", "a"], ["a"]), pair(LABELLED, [], [])]
+    every = matches + [pair(NO_MATCH, ["x"], [])] * 7
+    for key in ("recall_at_k", "mean_reciprocal_rank"):
+        assert paired_test(METRICS[key], every) == paired_test(METRICS[key], matches)
+    assert paired_test(METRICS["recall_at_k"], every) == (1, 0, 1)
+    assert paired_test(METRICS["no_match_accuracy"], every) == (0, 7, 2 / 2**7)
+
+
+async def test_one_definition_takes_a_further_metric_everywhere(team, matchrun, monkeypatch):
+    team.has("a", "a:90 x:80")
+    await team.accept()
+    first = Metric(
+        "first",
+        "First",
+        "Expected at rank 1",
+        Scale.CASES,
+        lambda g: (g.rank == 1, 1),
+        heading="1st",
+        max_drop=0,
+    )
+    monkeypatch.setitem(METRICS, first.key, first)
+    team.lists["a"] = "x:95 a:90"
+    report = await team.gate(min={"first": 0})
+    report.write(html="r.html", markdown="r.md")
+    assert (report.metrics["first"], "first" in report.to_json()["gate"]["dropped"]) == (0, True)
+    assert diff().to_json()["metrics"]["first"] == {"old": 1, "new": 0, "delta": -1}
+    assert "First dropped by 100.0%" in str(report)
+    assert [line.split()[-2] for line in matchrun("history").out.splitlines()[-2:]] == [
+        "n/a",
+        "0.000",
+    ]
+    assert "1st" in matchrun("sweep").out
+    assert accept(yes=True).slipped
+
+
+def test_the_manual_gives_each_metrics_formula():
+    manual = (ROOT / "docs/scoring.md").read_text("utf-8")
+    assert [m.key for m in METRICS.values() if f"| `{m.key}` | {m.formula} |" not in manual] == []
