@@ -8,10 +8,12 @@ import sys
 from pathlib import Path
 
 import pytest
+from aiohttp import web
 
 from matchrun.cli.main import COMMANDS
 from matchrun.cli.settings import Settings
-from tests.support.builders import commit, read, write
+from tests.support.builders import case, commit, read, write
+from tests.support.service import error
 from tests.support.shared import ROOT
 
 
@@ -38,13 +40,15 @@ def clone(matchrun, service):
     for name in ("bin", "lib", "pyvenv.cfg"):
         Path(".venv", name).symlink_to(Path(sys.prefix, name))
     Path(".venv/.has-core").touch()
-    for case in read("cases/golden.json")["cases"]:
-        hashes = case.get("expected_commit_hashes", [])
-        service.commits[case["application_title"]] = [commit("", commit_hash=h) for h in hashes]
+    for golden in read("cases/golden.json")["cases"]:
+        hashes = golden.get("expected_commit_hashes", [])
+        service.commits[golden["application_title"]] = [commit("", commit_hash=h) for h in hashes]
     return f"URL={service.url} REPOSITORY_ID=1"
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/quickstart.ko.md", "docs/study.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/quickstart.ko.md", "docs/gate.md", "docs/study.md"]
+)
 def test_the_shell_examples_work_in_order(clone, service, page):
     script = "".join(blocks(page, "sh")).replace("make test\n", "")
     done = shell(script.replace("http://localhost:8000", service.url))
@@ -79,15 +83,23 @@ def test_the_crontab_is_silent_until_a_case_breaks(clone, service):
     assert shell("make release-check TARGET=staging").stdout.startswith("FAIL")
 
 
-def test_the_github_job_gates_without_a_results_folder(clone, service):
-    shell(f"make run accept {clone} BASELINE=baseline.json; rm -r results")
-    _install, gate, summarise = re.findall(r"run: (.*)", blocks("docs/gate.md", "yaml")[0])
-    job = {"MATCHRUN_URL": service.url, "MATCHRUN_REPOSITORY_ID": "1", "MATCHRUN_TOKEN": ""}
-    assert shell(f"{gate}; rm -r results", **job).returncode == 0
-    service.commits.clear()
-    assert shell(gate, **job).returncode == 1
-    shell(summarise, GITHUB_STEP_SUMMARY="job.md")
-    assert Path("job.md").read_text("utf-8").startswith("## matchrun: FAIL")
+def test_the_librarys_examples_work(matchrun, service):
+    toy, test, wrapper = blocks("docs/library.md", "python")
+    accept, ask_the_endpoint = blocks("docs/library.md", "sh")
+    for name, code in (("search.py", toy), ("test_search.py", test), ("endpoint.py", wrapper)):
+        Path(name).write_text(code)
+    golden = case("Mask tokens in the log", expected_commit_hashes="a589f9c")
+    write("cases/golden.json", [golden])
+    gate = f"{sys.executable} -B -m pytest -q test_search.py"
+    assert shell(f"{accept} rm -r __pycache__ || true; {gate}").returncode == 0
+    Path("search.py").write_text(toy.replace("count > 1", "count > 0"))
+    assert "Precision@5 dropped" in shell(gate).stdout
+
+    hits = web.json_response({"hits": [{"sha": "a589f9c", "score": 0.9, "title": "Mask"}]})
+    answers = [hits, error(503)]
+    service.fault = lambda *_: answers.pop()
+    done = shell(ask_the_endpoint, SEARCH_URL=service.url)
+    assert (done.returncode, "retrying" in done.stderr) == (0, True)
 
 
 @pytest.mark.parametrize("goal", ["release-check", "cron", "run REPOSITORY_ID=1"])
