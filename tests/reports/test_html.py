@@ -1,87 +1,163 @@
-import shutil
-from contextlib import ExitStack
-from pathlib import Path
+"""The first screen of the HTML report, and what holds for the whole page."""
 
-import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-from tests.support.builders import HOSTILE, case, commit, response, sha, write
-
-
-@pytest.fixture
-def browse():
-    """Opens a report, and fails the test if it logs an error or asks for anything else."""
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    if chromium is None:
-        pytest.skip("no chromium on PATH")
-    troubles = []
-
-    def browse(name):
-        # Started only now: Playwright's event loop cannot share a thread with a run's.
-        playwright = exits.enter_context(sync_playwright())
-        browser = exits.enter_context(playwright.chromium.launch(executable_path=chromium))
-        page = browser.new_page(offline=True)
-        page.on("pageerror", lambda error: troubles.append(error))
-        page.on("console", lambda message: troubles.append(message.text))
-        page.on("dialog", lambda dialog: (troubles.append(dialog.message), dialog.dismiss()))
-        page.on("request", lambda r: r.is_navigation_request() or troubles.append(r.url))
-        page.goto(Path(name).resolve().as_uri())
-        return page
-
-    with ExitStack() as exits:
-        yield browse
-    assert troubles == []
+from tests.support.browser import LAPTOP, PHONE, cards, fits_the_screen, listed
+from tests.support.builders import HOSTILE, case, commit, sha
+from tests.support.service import error
 
 
-def test_the_page_shows_the_verdict_charts_and_both_rankings_as_text(staging, browse):
+def test_the_page_shows_both_rankings_and_keeps_users_text_as_text(staging, browse):
     def scored(confidence):
-        return commit(
-            "x", confidence, commit_message=HOSTILE, score_breakdown={"keyword": confidence}
-        )
+        parts = {"keyword": confidence}
+        return commit("x", confidence, commit_message=HOSTILE, score_breakdown=parts)
 
-    staging.use_cases(
-        case("b"), case("a", application_reasons=HOSTILE, tags=[HOSTILE, "<!--<script>"])
-    )
+    hostile = {"application_reasons": HOSTILE, "tags": [HOSTILE, "<!--<script>"]}
+    staging.use_cases(case("b"), case("a", **hostile) | {"case_id": f'"&{HOSTILE}'})
     staging.service.commits["a"] = [commit("a"), scored(80)]
-    staging.run("--label", HOSTILE)
+    staging.run("--label", "</svg><img>", "--meta", f"<b>={HOSTILE}")
     staging.service.commits["a"] = [scored(75)]
     staging.run("--html", "report.html")
 
     page = browse("report.html")
-    expect(page.locator("body > :first-child h1")).to_have_text("Regressed")
-    expect(page.locator("figcaption")).to_have_text(
-        ["Trend over complete runs", "By threshold, at K = 5", "By K"]
-    )
-    expect(page.locator(".tags")).to_contain_text("<script>alert(1)</script>")
+    expect(page.locator("h1")).to_have_text("Regressed")
+    expect(page.locator("#tags")).to_contain_text("<script>alert(1)</script>")
+    expect(page.locator("svg").first).to_contain_text("</svg><img>")
+    page.click(".named a")
     old, new = (page.locator("details[open] .sides > div").nth(side) for side in (0, 1))
     expect(old).to_contain_text(f"{sha('a')[:7]}do aexpected90")
     expect(new).to_contain_text("<script>alert(1)</script> | ]]> @name")
     expect(new.locator("mark")).to_have_text("keyword 80 → 75")
     assert old.bounding_box()["y"] == new.bounding_box()["y"]
 
-    backgrounds = set()
-    for scheme in ("light", "dark"):
-        page.emulate_media(color_scheme=scheme)
-        backgrounds.add(page.evaluate("getComputedStyle(document.body).backgroundColor"))
-    assert len(backgrounds) == 2
+
+def test_a_rerun_still_names_badges_and_filters_what_fails_the_gate(staging, browse):
+    staging.use_many_cases(12)
+    staging.spoil("c0")
+    staging.start_baseline()
+    staging.spoil("c7")
+    staging.service.commits["c9"] = [commit("other", 95), commit("c9")]
+    staging.gate()
+    assert staging.gate("--html", "report.html").code == 1
+
+    for device in (LAPTOP, PHONE):
+        page = browse("report.html", device=device)
+        expect(page.locator(".named a")).to_have_text(["c7", "c9"])
+        expect(page.locator(".named a").last).to_be_in_viewport()
+    page.get_by_role("link", name="Fails the gate: 2 cases").click()
+    expect(page.locator("#result")).to_have_value("fails the gate")
+    assert listed(page) == {
+        "c7": ["fails the gate", "regressed", "fail"],
+        "c9": ["fails the gate", "behind a drop", "pass"],
+    }
+    page.click("[data-case=c7] summary")
+    expect(page.locator(".sides h3")).to_have_text(["the baseline", "this run"])
+    expect(page.locator(".detail")).to_contain_text(f"failing since {staging.snapshots[1].stem}")
 
 
-def test_three_thousand_cases_can_be_filtered_and_searched(matchrun, browse):
-    names = [f"결정 {number}번" for number in range(3000)]
-    write("cases/golden.json", [case(name, tags=f"t{n % 3}") for n, name in enumerate(names)])
-    saved = response(**{name: [commit(name if n % 100 else "x")] for n, name in enumerate(names)})
-    matchrun("evaluate", "--response", write("saved.json", saved), "--html", "report.html")
+def test_any_failure_fails_that_gate_but_not_in_quarantine(staging, browse):
+    staging.use_cases(case("a"), case("b"), case("c", tags="quarantine"))
+    staging.spoil("b")
+    staging.spoil("c")
+    staging.run()
+    staging.run("--fail-on-failure", "--html", "report.html")
 
     page = browse("report.html")
-    rows, count = page.locator("details"), page.locator("#count")
-    expect(rows).to_have_count(100)
-    page.click("#more")
-    expect(rows).to_have_count(200)
-    page.select_option("#flag", "fail")
-    page.select_option("#tag", "t0")
-    expect(count).to_have_text("10 of 3000")
-    for query in ("2700번", sha("결정 2700번")):
-        page.fill("#search", query)
-        expect(rows).to_have_count(1)
-    rows.locator("summary").click()
-    expect(rows).to_contain_text(f"missed {sha('결정 2700번')[:7]}")
+    expect(page.locator(".named a")).to_have_text(["b"])
+    assert listed(page) == {
+        "b": ["fails the gate", "fail"],
+        "c": ["fail", "quarantined"],
+        "a": ["pass"],
+    }
+
+
+def test_the_comparison_that_does_not_lead_still_badges_its_regressions(staging, matchrun, browse):
+    staging.spoil("c")
+    staging.start_baseline()
+    staging.spoil("a")
+    staging.mend("c")
+    staging.run()
+    staging.spoil("c")
+    staging.gate("--html", "gated.html")
+    staging.spoil("b")
+    staging.run("--html", "ungated.html")
+
+    assert listed(browse("gated.html"))["c"] == ["regressed since the earlier run", "fail"]
+    page = browse("ungated.html")
+    expect(page.locator(".named a")).to_have_text(["b", "a"])
+    assert listed(page)["a"] == ["regressed since the baseline", "fail"]
+
+
+def test_errors_are_grouped_searched_and_kept_out_of_the_figures(staging, browse):
+    messages = {"c1": "too long", "c2": "bad tenant", "c4": "too long", "c5": "too long"}
+
+    def refuse_some(call, _):
+        title = call.applications[0]["application_title"] if call.is_write else None
+        return error(400, messages[title]) if title in messages else None
+
+    staging.use_many_cases(8)
+    staging.spoil("c1")
+    staging.run()
+    staging.service.fault = refuse_some
+    staging.run("--html", "report.html")
+
+    page = browse("report.html")
+    expect(page.locator(".errors li")).to_contain_text(["too long", "bad tenant"])
+    expect(page.locator(".errors a")).to_have_text(["3 cases", "1 case"])
+    expect(page.locator("#cases > h3")).to_contain_text(["1 without", "3 without", "Answered"])
+    expect(page.locator("#metrics h2")).to_contain_text("On the 4 answered")
+    expect(page.locator("#metrics .card").first).to_contain_text("1.000 =")
+    expect(page.locator(".readout > :first-child dd")).to_have_text(["4/4"] * 3)
+    page.fill("#search", "Tenant")
+    assert list(listed(page)) == ["c2"]
+    page.get_by_role("link", name="3 cases").click()
+    assert list(listed(page)) == ["c1", "c4", "c5"]
+
+
+def test_a_change_over_fewer_cases_says_so_and_gives_its_own_values(staging, browse):
+    staging.run()
+    staging.use_cases(*map(case, "abcd"))
+    staging.spoil("a")
+    staging.run("--html", "report.html")
+
+    page = browse("report.html")
+    expect(page.locator("#metrics h2")).to_contain_text("on the 3 cases compared")
+    expect(page.locator("#metrics .card").first).to_contain_text("0.750 1.000 → 0.667 (-0.333)")
+
+
+def test_an_outage_shows_no_figures_and_looks_like_a_page_with_no_report(staging, browse):
+    staging.run()
+    staging.service.fault = lambda *_: error(401)
+    staging.run("--html", "outage.html")
+    assert staging.run("--cases", "<b>lost.json", "--html", "refused.html").code == 2
+
+    looks = []
+    for name, cause in [("outage.html", "access was refused"), ("refused.html", "<b>lost.json")]:
+        page = browse(name)
+        expect(page.locator("h1")).to_have_text("No verdict")
+        expect(page.locator(".verdict")).to_contain_text(cause)
+        expect(page.locator("meta[http-equiv=Content-Security-Policy]")).to_have_count(1)
+        assert cards(page) == {}
+        expect(page.locator(".chart, #tags")).to_have_count(0)
+        for scheme in ("light", "dark"):
+            page.emulate_media(color_scheme=scheme)
+            looks.append(page.locator("h1").evaluate("title => getComputedStyle(title).color"))
+    assert looks[:2] == looks[2:]
+    assert looks[0] != looks[1]
+
+
+def test_long_titles_ids_and_tags_are_clipped_on_any_screen(staging, browse):
+    title, long = "word " * 400 + "end", "x" * 500
+    staging.use_cases(case("a"), case(title, tags=[long, *"abcdefgh"]) | {"case_id": long})
+    staging.mend(title)
+    staging.run("--label", long, "--meta", f"{long}={long}")
+    staging.spoil(title)
+    staging.run("--html", "report.html")
+
+    for device in (LAPTOP, PHONE):
+        page = browse("report.html", device=device)
+        for line in (".named li", "#tags tbody tr:last-child", "#cases summary .title"):
+            assert page.locator(line).first.bounding_box()["height"] < 40
+        page.locator("#cases summary").first.click()
+        expect(page.locator(".question")).to_contain_text(title)
+        assert fits_the_screen(page)

@@ -1,55 +1,101 @@
-"""The geometry of a line chart of the four rates. The template draws it."""
+"""What the page's charts show: the trend, and the sweep over thresholds and over K."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
-from matchrun.scoring.metrics import Metric, main_metrics
-
-WIDTH, HEIGHT = 360, 190
-LEFT, RIGHT, TOP, BOTTOM = 34, 336, 10, 164
-_MOST_TICKS = 5
-
-
-class Column(NamedTuple):
-    tick: str
-    description: str
-    rates: Sequence[float | None]
-    """In the order of `charted_metrics`."""
+from matchrun.reports.figures import has_figures
+from matchrun.reports.html_chart import MARK, Column, LineChart
+from matchrun.reports.report import Report
+from matchrun.scoring.sweep import Sweep
+from matchrun.store.schema import Header
+from matchrun.store.snapshot import Snapshot
+from matchrun.store.trend import TrendPoint, trend
+from matchrun.text import counted, shorten, some_of
 
 
-class Dot(NamedTuple):
-    x: float
-    y: float
-    tooltip: str
+def charts(report: Report) -> list[LineChart]:
+    """Each covers the cases of the metric cards, and has a column with the cards' values."""
+    if not has_figures(report):
+        return []
+    run = report.recording
+    sweep = Sweep(run.with_cases([outcome.case for outcome in report.answered]), report.options)
+    found = [_trend(run, report)] if isinstance(run, Snapshot) else []
+    found += [_by_threshold(sweep), _by_k(sweep)]
+    return [chart for chart in found if len(chart.columns) > 1]
 
 
-class Chart(NamedTuple):
-    title: str
-    series: list[list[Dot]]
-    x_ticks: list[tuple[float, str]]
-    y_ticks: list[tuple[float, str]]
-
-
-def charted_metrics() -> list[Metric]:
-    return [metric for metric in main_metrics() if metric.is_rate]
-
-
-def line_chart(title: str, columns: Sequence[Column]) -> Chart:
-    """Needs two columns or more. The y axis is always 0 to 1, so that charts compare."""
-    last = len(columns) - 1
-    xs = [round(LEFT + (RIGHT - LEFT) * i / last, 1) for i in range(len(columns))]
-    series = [
-        [
-            Dot(x, _y(value), f"{column.description}: {metric.name()} {value:.3f}")
-            for x, column in zip(xs, columns, strict=True)
-            if (value := column.rates[number]) is not None
-        ]
-        for number, metric in enumerate(charted_metrics())
+def _trend(run: Snapshot, report: Report) -> LineChart:
+    points, left_out = trend(run, report.answered, report.options)
+    marks = ["", *(" ".join(_changes(*pair)) for pair in pairwise(points))]
+    columns = [
+        _column(place, point, mark)
+        for place, (point, mark) in enumerate(zip(points, marks, strict=True))
     ]
-    ticked = sorted({round(last * i / (_MOST_TICKS - 1)) for i in range(_MOST_TICKS)})
-    x_ticks = [(xs[i], columns[i].tick) for i in ticked]
-    return Chart(title, series, x_ticks, [(_y(i / 4), f"{i / 4:g}") for i in range(5)])
+    caption = " ".join(_about_the_trend(points, left_out, any(marks)))
+    return LineChart("Trend", caption, columns, current=len(columns) - 1)
 
 
-def _y(value: float) -> float:
-    return round(BOTTOM - (BOTTOM - TOP) * value, 1)
+def _about_the_trend(points: Sequence[TrendPoint], left_out: int, marked: bool) -> Iterator[str]:
+    stored = sum(not point.rescored for point in points)
+    if stored < len(points) - 1:
+        yield "Earlier runs are scored on this report's cases, by its labels and options."
+    if stored:
+        yield f"The oldest {counted(stored, 'run')} kept the figures of that day, to save time."
+    if left_out:
+        yield f"That would take too long for {counted(left_out, 'older run')}."
+    if marked:
+        yield f"{MARK} marks a change in the cases or in what was tested."
+
+
+def _column(place: int, point: TrendPoint, mark: str) -> Column:
+    header, label = point.header, point.header.label
+    meta = [shorten(f"{key}={value}", 60) for key, value in header.meta.items()]
+    return Column(
+        at=place,
+        tick=shorten(label, 11) if label else f"{header.started_at:%m-%d %H:%M}",
+        name=f"{point.name} ({shorten(label, 60)})" if label else point.name,
+        summary=point.summary,
+        note=some_of(meta if point.rescored else ["as scored then", *meta], 4),
+        mark=mark,
+        prominent=bool(label),
+    )
+
+
+def _changes(before: TrendPoint, after: TrendPoint) -> Iterator[str]:
+    if counts := after.case_changes:
+        yield f"Cases: {', '.join(f'{count:,} {kind}' for kind, count in counts.items())}."
+    old, new = (_what_was_tested(point.header) for point in (before, after))
+    for key in old | new:
+        if old.get(key) != new.get(key):
+            was, now = (shorten(side.get(key, "(none)"), 40) for side in (old, new))
+            yield f"{shorten(key, 40)}: {was} → {now}."
+
+
+def _what_was_tested(header: Header) -> dict[str, str]:
+    built_in = header.target.matcher
+    return header.meta | ({"built-in matcher": built_in} if built_in else {})
+
+
+def _by_threshold(sweep: Sweep) -> LineChart:
+    """A cut at the current threshold drops answers that the cards count, so both are shown."""
+    threshold, cuts = sweep.options.confidence_threshold, sweep.thresholds
+    span = [*cuts, threshold]
+    gap = max((max(span) - min(span)) / 6, sweep.options.point)
+    uncut = sweep.at(None, sweep.top_k).summary
+    columns = [Column(min(span) - gap, "no cut", "No cut, as in this report", uncut, apart=True)]
+    for cut, point in zip(cuts, sweep.over_thresholds(), strict=True):
+        name = f"Cut at {cut:g}" + (", the current threshold" if cut == threshold else "")
+        columns.append(Column(cut, f"{cut:g}", name, point.summary))
+    caption = "A cut drops the commits under it, as a floor in the service would."
+    title = f"By threshold, at K = {sweep.top_k}"
+    return LineChart(title, caption, columns, 0, setting=(threshold, f"threshold {threshold:g}"))
+
+
+def _by_k(sweep: Sweep) -> LineChart:
+    columns = [
+        Column(k, str(k), f"K = {k}" + (", as in this report" if k == sweep.top_k else ""), summary)
+        for _, k, summary in sweep.over_k()
+    ]
+    caption = "Only the first K commits of each list count."
+    setting = sweep.top_k, f"K = {sweep.top_k}"
+    return LineChart("By K", caption, columns, sweep.top_k - 1, setting)

@@ -1,20 +1,129 @@
-"""The runs that led up to one run."""
+"""The runs that led up to one run, scored as that run is, so that their figures compare."""
 
-from itertools import chain, islice
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
+from typing import NamedTuple
 
+from matchrun.errors import InputError
+from matchrun.files import MEGABYTE
+from matchrun.scoring.options import Options
+from matchrun.scoring.outcomes import Outcome, judge_repeats
+from matchrun.scoring.sides import counterparts
+from matchrun.scoring.summary import Summary, summarise
 from matchrun.store.folder import TargetFolder, log_damage
-from matchrun.store.reader import read_entry
+from matchrun.store.reader import read_entry, read_snapshot
+from matchrun.store.schema import Header
 from matchrun.store.snapshot import Entry, Snapshot
 
-TREND_LENGTH = 60
+MOST_RUNS = 60
+MOST_BYTES_RESCORED = 48 * MEGABYTE
+"""Rescoring reads whole snapshots, so this bounds what a long history adds to a report's time."""
 
 
-def trend(run: Snapshot) -> list[Entry]:
-    """The complete runs beside `run` that had its options, up to it, oldest first."""
+class TrendPoint(NamedTuple):
+    name: str
+    header: Header
+    summary: Summary
+    case_changes: Mapping[str, int]
+    """How many cases were added, removed, edited and relabelled since the point before."""
+    rescored: bool = True
+    """If not, `summary` is the one that the run stored, by the labels of its day."""
+
+
+class Trend(NamedTuple):
+    points: list[TrendPoint]
+    """Oldest first. The last is the run itself."""
+    left_out: int = 0
+    """How many older runs were too much to rescore, and have stored figures that do not compare."""
+
+
+def trend(run: Snapshot, outcomes: Sequence[Outcome], options: Options) -> Trend:
+    """`outcomes` are what `options` made of `run`. Earlier runs are scored on the same cases."""
+    points = [TrendPoint(run.path.stem, run.header, summarise(outcomes), {})]
+    if not (entries := list(islice(_runs_like(run), MOST_RUNS - 1))):
+        return Trend(points)
+    same_view = not run.filters and Options.of(options) == Options.of(run.header.options)
+    stored_figures_compare = same_view and _is_as_stored(points[0], read_entry(run.path))
+    affordable = _within_the_budget(entries)
+    scored, newer = {outcome.case.case_id for outcome in outcomes}, run
+    for entry in entries[:affordable]:
+        try:
+            older = read_snapshot(entry.path, run.cases)
+        except InputError as error:
+            log_damage(error)
+            continue
+        points[-1] = points[-1]._replace(case_changes=_case_changes(older, newer, run))
+        summary = summarise(_rescored(older, run, scored, options))
+        points.append(TrendPoint(entry.name, entry.header, summary, {}))
+        stored_figures_compare &= _is_as_stored(points[-1], entry)
+        newer = older
+
+    rest = entries[affordable:]
+    if not stored_figures_compare:
+        return Trend(points[::-1], left_out=len(rest))
+    for entry in rest:
+        if entry.closing:
+            stored = entry.closing.scores()
+            growth = points[-1].header.case_count - entry.header.case_count
+            changes = {"added" if growth > 0 else "removed": abs(growth)} if growth else {}
+            points[-1] = points[-1]._replace(case_changes=changes)
+            points.append(TrendPoint(entry.name, entry.header, stored, {}, rescored=False))
+    return Trend(points[::-1])
+
+
+def _runs_like(run: Snapshot) -> Iterator[Entry]:
+    """Newest first, without trials, outages, and runs under another filter."""
     folder = TargetFolder(run.path.parent.parent, run.header.target.name)
-    if run.path.stem not in folder.run_names():
-        return []
-    options = run.header.gate_options
-    entries = chain([read_entry(run.path)], folder.entries(log_damage, before=run.path.stem))
-    alike = (entry for entry in entries if entry.complete and entry.header.gate_options == options)
-    return list(islice(alike, TREND_LENGTH))[::-1]
+    if run.path.stem not in folder.run_names():  # A copy that was taken out of its folder.
+        return
+    for entry in folder.entries(log_damage, before=run.path.stem):
+        if entry.closing and entry.header.is_like(run.header):
+            same_filter = entry.header.selection in run.filters
+            if entry.complete or (same_filter and not entry.closing.scores().error_cases):
+                yield entry
+
+
+def _within_the_budget(entries: Sequence[Entry]) -> int:
+    """How many of the first of `entries` may be read."""
+    spent = 0
+    for count, entry in enumerate(entries):
+        spent += entry.path.stat().st_size
+        if spent > MOST_BYTES_RESCORED:
+            return count
+    return len(entries)
+
+
+def _rescored(
+    older: Snapshot, run: Snapshot, case_ids: set[str], options: Options
+) -> Iterator[Outcome]:
+    """Of the cases that `older` asked alike and has an answer for, by the labels of `run`."""
+    earlier = counterparts(older, run)
+    for case in run.cases:
+        if case.case_id in case_ids and case.case_id in earlier:
+            old_case, edited = earlier[case.case_id]
+            outcome = judge_repeats(case, older.answers[old_case.case_id], options)
+            if not edited and outcome.error is None:
+                yield outcome
+
+
+def _is_as_stored(point: TrendPoint, entry: Entry) -> bool:
+    """Whether scoring it today gave the figures that it stored, so that no label has moved them."""
+    stored = entry.closing.summary if entry.closing else {}
+    return all(stored.get(key, value) == value for key, value in point.summary.to_json().items())
+
+
+def _case_changes(older: Snapshot, newer: Snapshot, run: Snapshot) -> dict[str, int]:
+    """Among the cases that the filters of `run` let through."""
+    before, after = (
+        [case for case in run.would_ask(side.cases) if not case.draft] for side in (older, newer)
+    )
+    earlier = counterparts(older, newer)
+    kept = [(case, *earlier[case.case_id]) for case in after if case.case_id in earlier]
+    followed = {old_case.case_id for _, old_case, _ in kept}
+    counts = {
+        "added": len(after) - len(kept),
+        "removed": sum(case.case_id not in followed for case in before),
+        "edited": sum(edited for _, _, edited in kept),
+        "relabelled": sum(not case.is_labelled_like(old_case) for case, old_case, _ in kept),
+    }
+    return {kind: count for kind, count in counts.items() if count}

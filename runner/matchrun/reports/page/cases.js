@@ -1,95 +1,118 @@
-"use strict";
+// The list of cases and its controls. Both are drawn from the view, so they cannot disagree.
+
 const PAGE_SIZE = 100;
-const byId = (id) => document.getElementById(id);
-const cases = JSON.parse(byId("data").textContent);
-const fold = (text) => text.normalize("NFC").toLowerCase();
+const cases = data.cases.map(readCase);
+const choices = {
+  result: tally(cases.flatMap((item) => item.badges), Object.keys(data.badges)),
+  tag: tally(cases.flatMap((item) => item.tags)),
+  error: tally(cases.flatMap((item) => item.error ?? [])),
+};
+let view, matching, shown, errorCounts;
+let isTyping = false;
 
-// Children that are strings become text nodes, so no title is ever read as markup.
-function element(tag, className, ...children) {
-  const made = document.createElement(tag);
-  made.className = className;
-  made.append(...children);
-  return made;
-}
-
-const badge = (name) => element("span", `badge ${name.replace(" ", "-")}`, name);
-
-function breakdown(parts, before) {
-  const earlier = new Map(before);
-  return parts
-    .filter(([name]) => name !== "total")
-    .flatMap(([name, value], index) => {
-      const moved = earlier.has(name) && earlier.get(name) !== value;
-      const part = moved ? element("mark", "", `${name} ${earlier.get(name)} → ${value}`) : `${name} ${value}`;
-      return index ? [" · ", part] : [part];
-    });
-}
-
-function ranking(heading, side, older) {
-  const rows = side.commits.map(([hash, confidence, role, subject, parts], index) => {
-    const before = older?.commits.find(([other]) => other === hash)?.[4];
-    const cells = [
-      [`${index + 1}`],
-      [element("code", "", hash)],
-      [subject, element("div", "faint", ...breakdown(parts, before))],
-      [badge(role)],
-      [`${confidence ?? ""}`],
-    ];
-    return element("tr", "", ...cells.map((cell) => element("td", "", ...cell)));
-  });
-  const body = rows.length ? element("table", "", ...rows) : element("p", "", side.error ?? "Nothing was recommended.");
-  return element("div", "", element("h3", "", heading), body);
-}
-
-function detail(item) {
-  const expected = item.expected.map((hash) => hash.slice(0, 7)).join(", ") || "nothing";
-  const sides = item.old ? [ranking("Old", item.old), ranking("New", item.new, item.old)] : [ranking("Ranking", item.new)];
-  return element("div", "detail",
-    element("p", "faint", [...item.reasons, `Expected: ${expected}`].join(" · ")),
-    element("ul", "", ...item.why.map((line) => element("li", "", line))),
-    element("div", "sides", ...sides));
-}
-
-function row(item, index) {
-  const summary = element("summary", "", ...item.flags.map(badge), element("code", "", item.id),
-    element("span", "", item.title), element("span", "faint", item.tags.join(", ")));
-  const details = element("details", "", summary);
-  details.addEventListener("toggle", () => details.append(detail(item)), { once: true });
-  details.open = index < 3 && item.flags.includes("regressed");
-  return details;
-}
-
-let matching = [];
-
-function showMore() {
-  const shown = byId("cases").childElementCount;
-  byId("cases").append(...matching.slice(shown, shown + PAGE_SIZE).map((item, i) => row(item, shown + i)));
-  byId("more").hidden = shown + PAGE_SIZE >= matching.length;
-}
-
-function filter() {
-  const [flag, tag] = [byId("flag").value, byId("tag").value];
-  // A hash is stored short, so a pasted full one is cut to fit.
-  const words = fold(byId("search").value).split(/\s+/).map((word) => word.replace(/^([0-9a-f]{7})[0-9a-f]+$/, "$1"));
-  matching = cases.filter((item) =>
-    (!flag || item.flags.includes(flag)) && (!tag || item.tags.includes(tag)) && words.every((word) => item.text.includes(word)));
-  byId("count").textContent = `${matching.length} of ${cases.length}`;
-  byId("cases").replaceChildren();
-  showMore();
-}
-
-function offer(select, values) {
+// How often each value occurs, in the given order or else sorted.
+function tally(values, order) {
   const counts = new Map();
   for (const value of values) counts.set(value, (counts.get(value) ?? 0) + 1);
-  for (const value of [...counts.keys()].sort()) select.add(new Option(`${value} (${counts.get(value)})`, value));
+  const keys = order?.filter((key) => counts.has(key)) ?? [...counts.keys()].sort();
+  return new Map(keys.map((key) => [key, counts.get(key)]));
 }
 
-for (const item of cases) {
-  const commits = [...(item.old?.commits ?? []), ...item.new.commits].flatMap(([hash, , , subject]) => [hash, subject]);
-  item.text = fold([item.id, item.title, ...item.reasons, ...item.tags, ...item.expected, ...commits].join("\n"));
+function offer(select, value, count) {
+  select.add(new Option(`${shorten(value, 60)} (${number(count)})`, value));
 }
-offer(byId("flag"), cases.flatMap((item) => item.flags));
-offer(byId("tag"), cases.flatMap((item) => item.tags));
-for (const id of ["search", "flag", "tag"]) byId(id).addEventListener("input", filter);
-byId("more").addEventListener("click", showMore);
-filter();
+
+function drawControls() {
+  for (const name of Object.keys(choices)) {
+    const select = byId(name);
+    // A link from another report may name what this one lacks.
+    if (![...select.options].some((option) => option.value === view[name])) offer(select, view[name], 0);
+    select.value = view[name];
+    select.hidden = select.length === 1;
+  }
+  if (byId("search").value !== view.search) byId("search").value = view.search;
+}
+
+function drawList() {
+  matching = cases.filter(filterBy(view));
+  errorCounts = tally(matching.flatMap((item) => item.error ?? []));
+  // A linked case far down a long list comes first, or thousands of rows would be built for it.
+  const place = matching.findIndex((item) => item.id === view.case);
+  if (place >= PAGE_SIZE) matching.unshift(...matching.splice(place, 1));
+  byId("count").textContent = `${number(matching.length)} of ${number(cases.length)}`;
+  byId("notice").textContent =
+    view.case && place < 0 ? `This report has no case “${view.case}”.` : matching.length ? "" : "No case matches.";
+  byId("cases").replaceChildren();
+  shown = 0;
+  drawMore();
+}
+
+function drawMore() {
+  for (const item of matching.slice(shown, shown + PAGE_SIZE)) {
+    const previousError = matching[shown - 1]?.error ?? null;
+    if (item.error !== previousError) byId("cases").append(groupHeading(item.error));
+    byId("cases").append(caseRow(item, item.id === view.case));
+    shown += 1;
+  }
+  byId("more").hidden = shown === matching.length;
+}
+
+function groupHeading(error) {
+  if (error === null) return element("h3", "", "Answered");
+  return element("h3", "error", `${number(errorCounts.get(error))} without an answer: ${error}`);
+}
+
+function show(wanted) {
+  const linked = cases.find((item) => item.id === wanted.case);
+  // The case is what a link is for, so filters that would hide it give way.
+  view = linked && !filterBy(wanted)(linked) ? { ...readView(""), case: wanted.case } : wanted;
+  drawControls();
+  drawList();
+}
+
+function followAddress() {
+  isTyping = false;
+  show(readView(location.hash));
+  storeView(view, false);
+}
+
+function revealView() {
+  const row = byId("cases").querySelector("details[open]");
+  if (row || Object.values(view).some(Boolean)) (row ?? byId("list")).scrollIntoView();
+  row?.firstChild.focus({ preventScroll: true });
+}
+
+for (const [name, counts] of Object.entries(choices)) {
+  for (const [value, count] of counts) offer(byId(name), value, count);
+}
+for (const name of FILTERS) {
+  byId(name).addEventListener("input", () => {
+    show({ ...view, [name]: byId(name).value, case: "" });
+    // A whole search is one step for Back, and not one for each letter.
+    storeView(view, !(isTyping && name === "search"));
+    isTyping = name === "search";
+  });
+}
+byId("more").addEventListener("click", drawMore);
+
+document.addEventListener("click", (event) => {
+  const link = event.target.closest("a[href^='#']");
+  const row = event.target.closest("#cases summary")?.parentElement;
+  if (link && !(event.ctrlKey || event.metaKey || event.shiftKey)) {
+    // Followed here, since the browser does nothing for a link to the present address.
+    event.preventDefault();
+    storeView(readView(link.hash), true);
+    followAddress();
+    revealView();
+  } else if (row && (!row.open || row.dataset.case === view.case)) {
+    // The click comes before the row opens or closes.
+    view.case = row.open ? "" : row.dataset.case;
+    storeView(view, false);
+  }
+});
+addEventListener("popstate", () => {
+  followAddress();
+  if (view.case) revealView();
+});
+followAddress();
+revealView();

@@ -1,0 +1,73 @@
+// One case: its line in the list, and the rankings that open under it.
+
+const data = JSON.parse(byId("data").textContent);
+
+// The fields of `Listed` in html_cases.py.
+function readCase([id, title, reasons, tags, expected, badges, why, error, sides]) {
+  const rankings = sides.map(([side, commits]) => ({
+    side,
+    commits: commits.map(([hash, confidence, role, subject, parts]) => ({ hash, confidence, role, subject, parts })),
+  }));
+  return { id, title, reasons, tags, expected, badges, why, error, rankings };
+}
+
+const badge = (name, classes) => element("span", `badge ${classes}`, name);
+const shortHash = (hash) => hash.slice(0, 7) || "(no hash)";
+
+function scoreParts(parts, earlierParts) {
+  const earlier = new Map(earlierParts);
+  return parts
+    .filter(([name]) => name !== "total")
+    .flatMap(([name, value], index) => {
+      const moved = earlier.has(name) && earlier.get(name) !== value;
+      const part = moved ? element("mark", "", `${name} ${earlier.get(name)} → ${value}`) : `${name} ${value}`;
+      return index ? [" · ", part] : [part];
+    });
+}
+
+function rankingTable({ side, commits }, olderCommits) {
+  const rows = commits.map(({ hash, confidence, role, subject, parts }, index) => {
+    const before = olderCommits.find((other) => shortHash(other.hash) === shortHash(hash) && other.parts.length);
+    const cells = [
+      [`${index + 1}`],
+      [element("code", "", shortHash(hash))],
+      [shorten(subject, 200), element("div", "faint", ...scoreParts(parts, before?.parts))],
+      [badge(role, role)],
+      [`${confidence ?? ""}`],
+    ];
+    return element("tr", "", ...cells.map((cell) => element("td", "", ...cell)));
+  });
+  const body = rows.length ? element("table", "", ...rows) : element("p", "", "Nothing was recommended.");
+  return element("div", "", element("h3", "clip", side), body);
+}
+
+function caseDetail(item) {
+  const link = element("a", "", "Link to this case");
+  link.href = addressOf({ case: item.id });
+  const facts = [`Id: ${item.id}`, `Expected: ${item.expected.map(shortHash).join(", ") || "nothing"}`];
+  if (item.tags.length) facts.push(`Tags: ${item.tags.join(", ")}`);
+  const older = item.rankings.slice(0, -1).flatMap((ranking) => ranking.commits);
+  const tables = item.rankings.map((ranking) => rankingTable(ranking, ranking === item.rankings.at(-1) ? older : []));
+  const why = item.error === null ? item.why : [item.error, ...item.why];
+  return element("div", "detail",
+    element("div", "question",
+      element("p", "", item.title),
+      ...item.reasons.map((reason) => element("p", "faint", reason)),
+      element("p", "faint", `${facts.join(" · ")} · `, link)),
+    element("ul", "", ...why.map((line) => element("li", "", line))),
+    element("div", "sides", ...tables));
+}
+
+function caseRow(item, isOpen) {
+  const summary = element("summary", "",
+    element("span", "badges", ...item.badges.map((name) => badge(name, data.badges[name]))),
+    element("code", "clip", item.id),
+    element("span", "clip title", item.title),
+    element("span", "clip faint", item.tags.join(", ")));
+  const row = element("details", "", summary);
+  row.dataset.case = item.id;
+  row.open = isOpen;
+  if (isOpen) row.append(caseDetail(item));
+  else row.addEventListener("toggle", () => row.append(caseDetail(item)), { once: true });
+  return row;
+}

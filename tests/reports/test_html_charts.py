@@ -1,0 +1,186 @@
+"""The report's charts: what they say, and the three ways to read them."""
+
+import json
+from dataclasses import replace
+
+import pytest
+from playwright.sync_api import expect
+
+from matchrun.scoring.metrics import METRICS, main_metrics
+from matchrun.store import trend
+from tests.support.browser import PHONE, cards
+from tests.support.builders import case, commit, sha
+from tests.support.service import error
+
+
+def chart(page, title):
+    return page.locator(".chart", has=page.locator("figcaption", has_text=title))
+
+
+def readout(figure):
+    headings, values = (figure.locator(f".readout {t}").all_text_contents() for t in ("dt", "dd"))
+    return dict(zip(headings, values, strict=True))
+
+
+def walk(figure):
+    """What the keyboard reads from left to right: each column's name, note and values."""
+    plot, columns = figure.get_by_role("slider"), []
+    for step in range(int(plot.get_attribute("aria-valuemax")) + 1):
+        plot.press("ArrowRight" if step else "Home")
+        name, note = (figure.locator(part).text_content() for part in (".chosen", ".note"))
+        columns.append({"name": name, "note": note} | readout(figure))
+    return columns
+
+
+def along(figure, key):
+    return [column[key] for column in walk(figure)]
+
+
+def agrees_with_the_cards(page):
+    shown = {metric.heading: cards(page)[metric.name(5)] for metric in main_metrics()}
+    return all(shown.items() <= readout(each).items() for each in page.locator(".chart").all())
+
+
+def test_every_dot_answers_with_its_own_value_by_pointer_touch_and_keyboard(staging, browse):
+    staging.run()
+    for name in "ab":
+        staging.spoil(name)
+        staging.run("--html", "report.html")
+    recalls = ["1.000", "0.667", "0.333"]  # Every line lies on this one.
+
+    def centres(figure):
+        figure.scroll_into_view_if_needed()
+        boxes = [dot.bounding_box() for dot in figure.locator("circle.series-1").all()]
+        return [(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2) for box in boxes]
+
+    laptop, phone = browse("report.html"), browse("report.html", device=PHONE)
+    for page, point_at in [(laptop, laptop.mouse.move), (phone, phone.touchscreen.tap)]:
+        figure = chart(page, "Trend")
+        for centre, recall in zip(centres(figure), recalls, strict=True):
+            point_at(*centre)
+            expect(figure.locator(".readout div", has_text="Recall")).to_contain_text(recall)
+    figure = chart(laptop, "Trend")
+    assert along(figure, "Recall") == recalls
+    assert "Recall 0.333" in figure.get_by_role("slider").get_attribute("aria-valuetext")
+    assert along(chart(laptop, "By K"), "Passed") == ["1/3"] * 5
+
+
+def test_the_trend_names_its_runs_marks_changes_and_has_no_trials(staging, browse):
+    staging.run("--label", "first", "--meta", "version=1")
+    staging.run("--meta", "version=1")
+    for trial in [("--top-k", 1), ("--repository-id", 2), ("--case", "a")]:
+        staging.run(*trial)
+    staging.service.fault = lambda *_: error(401)
+    staging.run()
+    staging.service.fault = None
+    staging.use_cases(*map(case, "bcd"))
+    staging.run("--meta", "version=1")
+    staging.run("--meta", "version=2", "--html", "report.html")
+
+    figure = chart(browse("report.html"), "Trend")
+    first, second, *_, grown, newest = (path.stem for path in staging.snapshots)
+    assert [(column["name"], column["note"]) for column in walk(figure)] == [
+        (f"{first} (first)", "version=1"),
+        (second, "version=1"),
+        (grown, "version=1 ◆ Cases: 1 added, 1 removed."),
+        (newest, "version=2 ◆ version: 1 → 2."),
+    ]
+    expect(figure.locator("svg .mark")).to_have_count(2)
+
+
+@pytest.mark.parametrize(
+    ("flags", "passes"),
+    [
+        ((), ["2/3", "1/3"]),
+        (("--tag", "smoke"), ["1/1", "0/1"]),
+        (("--confidence-threshold", 85), ["3/3", "2/3"]),
+        (("--cases", "cases/golden.json"), ["1/3", "2/3"]),
+    ],
+    ids=["as stored", "a filter", "another threshold", "other labels"],
+)
+def test_the_trend_is_scored_like_the_cards(staging, matchrun, browse, flags, passes):
+    others = case("b"), case("none", should_match=False)
+    staging.use_cases(case("a", tags="smoke"), *others)
+    staging.service.commits["none"] = [commit("junk", 80)]
+    staging.run()
+    staging.spoil("a")
+    staging.run()
+    staging.use_cases(case("a", expected_commit_hashes=sha("wrong")), *others)
+    matchrun("evaluate", "--response", staging.snapshots[-1], *flags, "--html", "report.html")
+
+    page = browse("report.html")
+    assert agrees_with_the_cards(page)
+    assert along(chart(page, "Trend"), "Passed") == passes
+
+
+def test_a_filtered_routine_has_a_trend_of_its_own_runs_and_the_complete_ones(staging, browse):
+    for flags in [(), ("--case", "a"), ("--case", "b")]:
+        staging.run(*flags)
+    staging.spoil("a")
+    staging.run("--case", "a", "--html", "report.html")
+
+    figure = chart(browse("report.html"), "Trend")
+    assert along(figure, "Passed") == ["1/1", "1/1", "0/1"]
+    expect(figure.locator("svg .mark")).to_have_count(0)
+
+
+def test_runs_past_the_budget_keep_their_stored_figures_only_where_those_compare(
+    staging, matchrun, browse, monkeypatch
+):
+    for _ in range(3):
+        staging.run()
+    oldest, middle, newest = staging.snapshots
+    *lines, closing = map(json.loads, oldest.read_text().splitlines())
+    del closing["summary"]["ndcg_at_k"]
+    oldest.write_text("".join(f"{json.dumps(line)}\n" for line in [*lines, closing]))
+    monkeypatch.setattr(trend, "MOST_BYTES_RESCORED", middle.stat().st_size)
+    matchrun("evaluate", "--response", newest, "--html", "whole.html")
+    matchrun("evaluate", "--response", newest, "--case", "a", "--html", "filtered.html")
+
+    whole = chart(browse("whole.html"), "Trend")
+    assert along(whole, "note") == ["as scored then", "", ""]
+    assert along(whole, "nDCG") == ["n/a", "1.000", "1.000"]
+    filtered = chart(browse("filtered.html"), "Trend")
+    assert along(filtered, "Passed") == ["1/1", "1/1"]
+    expect(filtered).to_contain_text("too long for 1 older run")
+
+
+def test_the_sweep_shows_the_current_threshold_and_the_passes(staging, browse):
+    staging.use_cases(case("a"), case("b"), case("none", should_match=False))
+    staging.service.commits |= {"a": [commit("a", 72)], "b": [commit("b", 69)]}
+    staging.service.commits["none"] = [commit("junk", 68)]
+    staging.run("--html", "report.html")
+
+    page = browse("report.html")
+    figure = chart(page, "By threshold")
+    assert agrees_with_the_cards(page)
+    assert [(column["name"], column["Passed"]) for column in walk(figure)] == [
+        ("No cut, as in this report", "3/3"),
+        ("Cut at 68", "2/3"),
+        ("Cut at 69", "3/3"),
+        ("Cut at 70, the current threshold", "2/3"),
+        ("Cut at 71", "2/3"),
+        ("Cut at 72", "2/3"),
+    ]
+    expect(figure.locator("text.setting")).to_have_text("threshold 70")
+    at_seventy = figure.locator("circle.series-passed").nth(3).get_attribute("cx")
+    expect(figure.locator("line.setting")).to_have_attribute("x1", at_seventy)
+
+
+def test_a_further_metric_gets_a_card_a_column_and_a_line(staging, browse, monkeypatch):
+    staging.use_cases(case("a", tags="smoke"), case("b"))
+    staging.service.commits["b"] = [commit("other"), commit("b")]
+    staging.run()
+    first = {"key": "first", "title": "Right at once", "heading": "First"}
+    further = replace(METRICS["recall_at_k"], **first, share=lambda grade: (grade.rank == 1, 1))
+    monkeypatch.setitem(METRICS, further.key, further)
+    staging.run("--html", "report.html")
+
+    page = browse("report.html")
+    assert cards(page)["Right at once"] == "0.500"
+    expect(page.locator("#tags thead")).to_contain_text("First")
+    figure = chart(page, "Trend")
+    assert along(figure, "First") == ["0.500", "0.500"]
+    series = figure.locator("dt", has_text="First").get_attribute("class")
+    line = figure.locator(f"polyline.{series}")
+    assert line.evaluate("line => getComputedStyle(line).stroke").startswith("rgb")
