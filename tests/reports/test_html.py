@@ -114,6 +114,18 @@ def test_errors_are_grouped_searched_and_kept_out_of_the_figures(staging, browse
     assert list(listed(page)) == ["c1", "c4", "c5"]
 
 
+def test_a_diff_names_the_answers_that_its_old_side_lacks(staging, matchrun, browse):
+    staging.service.fault = lambda *_: error(401)
+    staging.run()
+    staging.service.fault = None
+    staging.run()
+    assert matchrun("diff", *staging.snapshots, "--html", "report.html").code == 3
+
+    page = browse("report.html")
+    expect(page.locator(".errors li")).to_contain_text(["on the old side: "])
+    assert listed(page)["a"] == ["no answer", "pass"]
+
+
 def test_a_change_over_fewer_cases_says_so_and_gives_its_own_values(staging, browse):
     staging.run()
     staging.use_cases(*map(case, "abcd"))

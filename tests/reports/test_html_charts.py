@@ -113,6 +113,17 @@ def test_the_trend_is_scored_like_the_cards(staging, matchrun, browse, flags, pa
     assert along(chart(page, "Trend"), "Passed") == passes
 
 
+def test_the_trend_follows_a_renamed_case_and_leaves_out_an_edited_one(staging, browse):
+    staging.run()
+    renamed, edited = case("a") | {"case_id": "new"}, case("b", application_reasons="why")
+    staging.use_cases(renamed, edited, case("c", accepted_commit_hashes=sha("x")))
+    staging.run("--html", "report.html")
+
+    figure = chart(browse("report.html"), "Trend")
+    assert along(figure, "Passed") == ["2/2", "3/3"]
+    assert along(figure, "note") == ["", "◆ Cases: 1 edited, 1 relabelled."]
+
+
 def test_a_filtered_routine_has_a_trend_of_its_own_runs_and_the_complete_ones(staging, browse):
     for flags in [(), ("--case", "a"), ("--case", "b")]:
         staging.run(*flags)
