@@ -73,6 +73,9 @@ floors: $(VENV)/.has-dev ## Run the sample on the oldest version of each depende
 	$(BIN)/uv pip install --quiet --python $(VENV)/floors --resolution lowest-direct --editable .
 	$(BIN)/python -m tests.floors $(VENV)/floors/bin/matchrun
 
+mutants: $(VENV)/.has-mutants ## Mutate scoring and the gate, and list what no test notices
+	@$(WITH_ARGS) $(BIN)/python -m tests.mutants
+
 bench: $(VENV)/.has-bench ## Measure matchrun beside its peers
 	@$(WITH_ARGS) $(BIN)/python -m tests.bench
 

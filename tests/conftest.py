@@ -3,6 +3,7 @@ import os
 import pytest
 from hypothesis import settings
 
+from matchrun.scoring.grades import shared_grade
 from tests.support.commands import Matchrun
 from tests.support.repository import GitRepository
 from tests.support.service import FakeService
@@ -19,6 +20,12 @@ def clean_environment(monkeypatch):
     for name in list(os.environ):
         if name.startswith("MATCHRUN_") or name.lower().endswith("_proxy"):
             monkeypatch.delenv(name)
+
+
+@pytest.fixture(autouse=True)
+def fresh_grades():
+    """A grade that an earlier test worked out would hide a mutant from this one."""
+    shared_grade.cache_clear()
 
 
 @pytest.fixture

@@ -59,11 +59,31 @@ class Metric:
         return new - old if self.higher_is_better else old - new
 
 
-def _ndcg(grade: Grade) -> float:
+def _found(grade: Grade) -> Share:
+    return (grade.rank is not None, 1) if grade.should_match else NO_SHARE
+
+
+def _right(grade: Grade) -> Share:
+    return len(grade.roles) - len(grade.false_positives), len(grade.roles) - grade.newcomers
+
+
+def _reciprocal_rank(grade: Grade) -> Share:
+    return (grade.reciprocal_rank, 1) if grade.should_match else NO_SHARE
+
+
+def _silent(grade: Grade) -> Share:
+    return NO_SHARE if grade.should_match else (grade.passed, 1)
+
+
+def _normalised_gain(grade: Grade) -> Share:
     found = grade.ranks_of(EXPECTED)[: grade.possible_hits]
     ideal = range(1, grade.possible_hits + 1)
     gained, possible = (sum(1 / math.log2(rank + 1) for rank in ranks) for ranks in (found, ideal))
-    return gained / possible
+    return (gained / possible, 1) if grade.should_match else NO_SHARE
+
+
+def _judged(grade: Grade) -> Share:
+    return len(grade.roles) - grade.roles.count(UNLABELLED), len(grade.roles)
 
 
 _DEFINITIONS = (
@@ -72,7 +92,7 @@ _DEFINITIONS = (
         "Recall@{k}",
         "Match cases with an expected commit in the first K / match cases",
         Scale.CASES,
-        lambda g: (g.rank is not None, 1) if g.should_match else NO_SHARE,
+        _found,
         heading="Recall",
     ),
     Metric(
@@ -80,7 +100,7 @@ _DEFINITIONS = (
         "Precision@{k}",
         "Expected or accepted recommendations / all recommendations",
         Scale.RECOMMENDATIONS,
-        lambda g: (len(g.roles) - len(g.false_positives), len(g.roles) - g.newcomers),
+        _right,
         heading="Precision",
         max_drop=0.05,
     ),
@@ -89,7 +109,7 @@ _DEFINITIONS = (
         "MRR",
         "Mean over match cases of 1 / the first expected commit's rank, or 0 for a miss",
         Scale.MEAN,
-        lambda g: (g.reciprocal_rank, 1) if g.should_match else NO_SHARE,
+        _reciprocal_rank,
         heading="MRR",
         max_drop=0.05,
     ),
@@ -98,7 +118,7 @@ _DEFINITIONS = (
         "No-match accuracy",
         "No-match cases that pass / no-match cases",
         Scale.CASES,
-        lambda g: NO_SHARE if g.should_match else (g.passed, 1),
+        _silent,
         heading="No-match",
     ),
     Metric(
@@ -106,7 +126,7 @@ _DEFINITIONS = (
         "False positives",
         "Recommendations that are neither expected nor accepted, or that repeat a commit",
         Scale.COUNT,
-        lambda g: (len(g.false_positives), 0),
+        lambda grade: (len(grade.false_positives), 0),
         higher_is_better=False,
         heading="False pos.",
     ),
@@ -115,7 +135,7 @@ _DEFINITIONS = (
         "Confident false positives",
         "False positives that are confident",
         Scale.COUNT,
-        lambda g: (len(g.confident_false_positives), 0),
+        lambda grade: (len(grade.confident_false_positives), 0),
         higher_is_better=False,
     ),
     Metric(
@@ -123,7 +143,7 @@ _DEFINITIONS = (
         "Distractor hits",
         "Recommendations that are distractors",
         Scale.COUNT,
-        lambda g: (g.roles.count(DISTRACTOR), 0),
+        lambda grade: (grade.roles.count(DISTRACTOR), 0),
         higher_is_better=False,
     ),
     Metric(
@@ -132,7 +152,7 @@ _DEFINITIONS = (
         "Mean over match cases of the sum of 1 / log2(rank + 1) over the expected commits, "
         "divided by that of a perfect list",
         Scale.MEAN,
-        lambda g: (_ndcg(g), 1) if g.should_match else NO_SHARE,
+        _normalised_gain,
         heading="nDCG",
         max_drop=0.05,
     ),
@@ -141,7 +161,7 @@ _DEFINITIONS = (
         "Judged@{k}",
         "Recommendations that carry a label of any kind / all recommendations",
         Scale.RECOMMENDATIONS,
-        lambda g: (len(g.roles) - g.roles.count(UNLABELLED), len(g.roles)),
+        _judged,
     ),
 )
 
