@@ -7,18 +7,23 @@ from urllib.parse import quote_plus
 REDACTED = "[redacted]"
 
 _SHORT_SECRET = 5
-# A path's `//` may have been collapsed by the time a message quotes it.
-_CREDENTIALS = re.compile(
-    r"(?<=[a-zA-Z]:/)(/?)[^\s/][^\s]{0,2000}@|(?<![^\s'\"(=])[\w.-]+:[^\s/@]+@"
+_CREDENTIALS = re.compile(r"(?<=://)[^\s/?#]{1,2000}@")
+# A password may hold a slash, the scheme may be missing, and a path has its `//` collapsed.
+_MISTYPED_CREDENTIALS = re.compile(
+    r"(?:(?<=://)|(?<=:/)(?!/))\S{1,2000}@|(?<![^\s'\"(=])[\w.-]+:[^\s/@]+@"
 )
 _QUERY = re.compile(r"(://?[^\s?]{1,2000}\?)[^\s'\"]+")
 _WORD = re.compile(r"[^\s'\"<>()]+")
 _ENCODED = re.compile(r"%[0-9a-fA-F]{2}|\?.*=")
 
 
-def without_url_secrets(text: str) -> str:
-    """`text`, less the credentials and the query of any URL in it."""
-    return _QUERY.sub(rf"\1{REDACTED}", _CREDENTIALS.sub(rf"\1{REDACTED}@", text))
+def without_url_secrets(text: str, *, even_mistyped: bool = True) -> str:
+    """`text`, less the credentials and the query of any URL in it.
+
+    Looking for mistyped credentials also takes in harmless text, such as `image:1.2@sha256`.
+    """
+    credentials = _MISTYPED_CREDENTIALS if even_mistyped else _CREDENTIALS
+    return _QUERY.sub(rf"\1{REDACTED}", credentials.sub(f"{REDACTED}@", text))
 
 
 class Redactor:

@@ -4,6 +4,7 @@ import json
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
@@ -193,3 +194,17 @@ def test_the_command_gates_a_function_whatever_it_prints(matchrun):
     assert [gate(body).code for body in (found, "return []", "exit(0)", "(")] == [0, 1, 3, 2]
     hung = gate("__import__('time').sleep(600)", "--timeout", 0.1, "--retries", 0)
     assert "timed out" in hung.json["cases"][0]["error"]
+
+
+async def test_the_deadline_holds_for_a_matcher_that_never_awaits():
+    async def blocking(_query):
+        time.sleep(0.01)  # noqa: ASYNC251
+        return []
+
+    cases = [Case(**case(f"c{n}")) for n in range(200)]
+    assert (await run(cases, blocking, deadline=0.05)).stopped == "the deadline of 0.05 s passed"
+
+
+async def test_meta_keeps_a_version_that_only_looks_like_a_password():
+    meta = {"image": "app:1.2@sha256:abc", "source": "git+https://host/team/app@abc1234"}
+    assert (await run(CASES, right, meta=meta)).to_json()["meta"] == meta

@@ -100,3 +100,8 @@ def test_a_closed_stream_does_not_change_the_exit_code(staging, matchrun, closed
     for flags, code in ((("--quiet", "--verbose"), 0), (("--top-k", 0), 2)):
         arguments = staging.arguments(*flags, *REPORTS)
         assert matchrun.process(*arguments, preexec_fn=close, stdin=subprocess.DEVNULL).code == code
+
+
+def test_a_first_run_cannot_put_a_report_where_its_baseline_will_be(staging):
+    assert staging.run("--html", staging.folder / "baseline.json").code == 2
+    assert not (staging.folder / "baseline.json").exists()

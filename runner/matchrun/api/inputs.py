@@ -39,7 +39,7 @@ def read_recording(path: Path, cases: Sequence[Case] | None) -> Recording:
 
 def storable(text: object) -> str:
     """A label, a reason or a value of meta, as it may be stored and shown."""
-    return printable(without_url_secrets(str(text)))
+    return printable(without_url_secrets(str(text), even_mistyped=False))
 
 
 def meta_from(given: Mapping[str, object] | None) -> dict[str, str]:

@@ -40,6 +40,7 @@ class ReportFiles:
             taken[path.resolve()] = "another output"
 
     def write(self, report: "Report") -> None:
+        self.refuse_to_overwrite()  # A first run has only now made its target's folder.
         for path, render in self._verdict_files("render"):
             write_text(path, render(report))
         if self.trec:

@@ -1,5 +1,6 @@
 """The verdict in words: its title, its headline, and the reasons for it."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from matchrun.gate.baseline import OptionChange
@@ -77,8 +78,13 @@ def reasons(report: Report) -> list[str]:
         lines += _failures(gate)
     if (diff := report.leading_diff) and diff.is_worse and (not gate or diff is gate.diff):
         lines += losses_and_gains(diff)
-    since = report.failing_since.items()
-    return lines + [f"{case_id} has been failing since {run}" for case_id, run in since]
+    broke_in = defaultdict(list)
+    for case_id, run in report.failing_since.items():
+        broke_in[run].append(case_id)
+    return lines + [
+        f"{some_of(ids)} {'has' if len(ids) == 1 else 'have'} been failing since {run}"
+        for run, ids in sorted(broke_in.items(), reverse=True)
+    ]
 
 
 def _failures(gate: Gate) -> Iterator[str]:
