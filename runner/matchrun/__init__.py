@@ -16,8 +16,10 @@ if TYPE_CHECKING:
     from matchrun.answers import Query as Query
     from matchrun.answers import Recommendation as Recommendation
     from matchrun.api.accept import accept as accept
+    from matchrun.api.compare import compare as compare
     from matchrun.api.diff import diff as diff
     from matchrun.api.evaluate import evaluate as evaluate
+    from matchrun.api.explain import explain as explain
     from matchrun.api.run import run as run
     from matchrun.cases.case import Case as Case
     from matchrun.cases.reader import read_cases as read_cases
@@ -38,6 +40,8 @@ _HOMES = {
     "run": "api.run",
     "evaluate": "api.evaluate",
     "diff": "api.diff",
+    "compare": "api.compare",
+    "explain": "api.explain",
     "accept": "api.accept",
     "Report": "reports.report",
     "Metric": "scoring.metrics",

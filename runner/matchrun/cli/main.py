@@ -21,9 +21,12 @@ from matchrun.redaction import without_url_secrets
 
 # Each is a module here, whose `command` is a function or a `typer.Typer` of subcommands.
 COMMANDS = (
+    "init",
     "run",
     "evaluate",
     "diff",
+    "compare",
+    "explain",
     "accept",
     "history",
     "prune",

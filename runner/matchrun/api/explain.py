@@ -1,0 +1,146 @@
+"""Say why each failing case of a run fails."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from matchrun import log
+from matchrun.api.evaluate import evaluate
+from matchrun.api.inputs import Cases
+from matchrun.api.probe_matcher import probe_matcher
+from matchrun.api.settings import ScoreSettings
+from matchrun.batch.probing import OnProbe, ask_probes
+from matchrun.cases.case import Case
+from matchrun.cases.selection import Selection
+from matchrun.commits.git import Repository
+from matchrun.commits.history import read_log, with_changes
+from matchrun.diagnosis.causes import diagnose, is_a_miss, own_standing
+from matchrun.diagnosis.control import Control, controls_of, subjects_in, subjects_in_the_sample
+from matchrun.diagnosis.evidence import Evidence
+from matchrun.diagnosis.probes import Probes
+from matchrun.diagnosis.shortfall import shortfall_of
+from matchrun.errors import InputError, NoVerdictError
+from matchrun.matchers.base import Matcher, MatchFunction
+from matchrun.matchers.limits import Limits
+from matchrun.reports.explain import Explanation
+from matchrun.scoring.options import Options
+from matchrun.store.folder import TargetFolder, log_damage
+from matchrun.store.lookup import RunName
+from matchrun.store.reader import read_snapshot
+from matchrun.store.recording import Recording
+
+MOST_RUNS_EACH_WAY = 30
+
+
+class ExplainSettings(ScoreSettings, Limits):
+    """What `explain` takes."""
+
+
+async def explain(
+    run: RunName | None = None,
+    cases: Cases | None = None,
+    *,
+    target: str | None = None,
+    results: str | Path = "results",
+    tags: Iterable[str] = (),
+    case_ids: Iterable[str] = (),
+    repo: str | Path | None = None,
+    probe: Matcher | MatchFunction | bool = False,
+    on_probe: OnProbe | None = None,
+    **settings: Any,
+) -> Explanation:
+    """Find the cause of each failing case of `run`, by default the newest finished one.
+
+    The evidence is the target's stored runs, and `repo` adds commit subjects and BM25's ranks.
+    `probe` also asks the run's matcher, and stores no run: give that matcher, or True for one that
+    needs no credentials. `on_probe` is told the number of calls first. `settings` are `top_k`,
+    `confidence_threshold` and `fail_on_false_positive`, and `run`'s limits on requests.
+
+    A probe that fails is in the result. Raises `MatchrunError` for bad input, an unfinished run, a
+    locked target, and a `probe` that is not the matcher that the run asked.
+    """
+    chosen, selection = ExplainSettings.read(settings), Selection.of(tags, case_ids)
+    scoring = {key: value for key, value in settings.items() if key not in Limits.model_fields}
+    report = evaluate(run, cases, target=target, results=results, **scoring)
+    recording, options = report.recording, report.options
+    if report.is_on_another_scale:
+        raise NoVerdictError(
+            f"{recording.path} has confidences on a scale of 0 to 1; give a threshold on it"
+        )
+    selected = selection.require(recording.cases)
+    ids, named = {case.case_id for case in selected}, set(selection.case_ids)
+    outcomes = [outcome for outcome in report.outcomes if outcome.case.case_id in ids]
+    wanted = [o.case for o in outcomes if is_a_miss(o) or o.case.case_id in named]
+    repo = None if repo is None else Path(repo)
+    matcher = probe_matcher(probe, recording.header, repo) if probe else None
+
+    evidence = _evidence(recording, options, wanted, Path(results))
+    hashes = [commit for case in wanted for commit in case.expected_commit_hashes]
+    subjects = {commit: subject for commit in hashes if (subject := evidence.subject_of(commit))}
+    if recording.header and recording.header.target.matcher:
+        subjects |= subjects_in_the_sample(hashes)
+    controls: dict[str, Control] = {}
+    if repo:
+        repository = Repository(repo)
+        subjects |= subjects_in(repository, hashes)
+        controls = _controls(repository, [case for case in wanted if case.should_match])
+
+    missed = [o for o in outcomes if is_a_miss(o) and not own_standing(o, evidence)]
+    probes = Probes(evidence, missed, subjects)
+    if matcher and recording.header:
+        folder = _folder_of(recording) or TargetFolder(Path(results), recording.header.target.name)
+        probes = await ask_probes(probes, matcher, chosen, folder, on_probe)
+    diagnoses = [diagnose(outcome, evidence, probes) for outcome in outcomes]
+    return Explanation(
+        report=report,
+        diagnoses=diagnoses,
+        named=named,
+        drafts=[case.case_id for case in selected if case.draft],
+        shortfall=shortfall_of(diagnoses, report.outcomes, options),
+        probes=probes,
+        was_probed=matcher is not None,
+        controls=controls,
+    )
+
+
+def _evidence(run: Recording, options: Options, cases: Sequence[Case], results: Path) -> Evidence:
+    folder, name = _folder_of(run), run.path.stem
+    names = folder.run_names() if folder and cases else []
+    earlier, later = [n for n in names if n < name], [n for n in reversed(names) if n > name]
+    nearest = (
+        _read(map(folder.run_file, side), run) if folder else () for side in (earlier, later)
+    )
+    evidence = Evidence(run, options, cases, *nearest)
+    if not all(evidence.subject_of(h) for case in cases for h in case.expected_commit_hashes):
+        with suppress(InputError):  # A saved response needs no results folder.
+            others = [f for f in TargetFolder.with_runs(results, None) if f.path != run.path.parent]
+            for other in _read((f.run_file(f.run_names()[0]) for f in others), run):
+                evidence.learn_subjects(other)
+    return evidence
+
+
+def _folder_of(run: Recording) -> TargetFolder | None:
+    """None for a snapshot that was copied elsewhere."""
+    if run.header and run.path.resolve().parent.name == run.header.target.name:
+        return TargetFolder(run.path.resolve().parents[1], run.header.target.name)
+    return None
+
+
+def _read(paths: Iterable[Path], beside: Recording) -> Iterator[Recording]:
+    """The finished runs. A damaged one is logged and passed over."""
+    for path in islice(paths, MOST_RUNS_EACH_WAY):
+        try:
+            yield read_snapshot(path, beside.cases)
+        except InputError as error:
+            log_damage(error)
+        except NoVerdictError:
+            continue
+
+
+def _controls(repository: Repository, cases: Sequence[Case]) -> dict[str, Control]:
+    tip = repository.resolve("HEAD")
+    if repository.is_shallow:
+        log.warning(f"{repository.path} is a shallow clone, so older commits cannot be found")
+    return controls_of(cases, with_changes(repository, read_log(repository, tip))) if cases else {}
