@@ -82,4 +82,7 @@ def html(comparison: Comparison) -> str:
 
     loader = PackageLoader("matchrun.reports", "page")
     pages = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True)
-    return pages.get_template("compare.html").render(comparison=comparison, table=table)
+    title, tone = table.title(comparison)
+    return pages.get_template("compare.html").render(
+        comparison=comparison, table=table, title=title, tone=tone, script_hash=None
+    )
