@@ -1,7 +1,7 @@
 import os
 
 import pytest
-from hypothesis import settings
+from hypothesis import Phase, settings
 
 from matchrun.scoring.grades import shared_grade
 from tests.support.commands import Matchrun
@@ -12,6 +12,7 @@ from tests.support.staging import Staging
 from tests.support.team import Team
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.register_profile("unshrunk", settings.get_profile("seeded"), phases=[Phase.generate])
 settings.load_profile("seeded")
 
 

@@ -18,6 +18,7 @@ SETTINGS = f"""
 [tool.mutmut]
 source_paths = ["src"]
 only_mutate = {[f"src/matchrun/{package}/*" for package in MUTATED]}
+pytest_add_cli_args = ["--hypothesis-profile=unshrunk", "--tb=no"]
 also_copy = ["cases", "docs"]
 pytest_add_cli_args_test_selection = ["tests/scoring", "tests/gate", "-k", "not never_forgets"]
 """
