@@ -30,7 +30,9 @@ def parse_json(raw: bytes, on_repeated_key: RepeatedKeyHandler | None = None) ->
     _refuse_too_many_values(raw)
     try:
         try:
-            return jiter.from_json(raw, allow_inf_nan=False, catch_duplicate_keys=True)
+            return jiter.from_json(
+                raw, allow_inf_nan=False, catch_duplicate_keys=True, cache_mode="keys"
+            )
         except ValueError:
             # The slower parser can name the trouble, and also reads UTF-16 and half a surrogate.
             return _parse_with_care(raw, on_repeated_key)

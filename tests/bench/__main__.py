@@ -72,6 +72,36 @@ def evaluate(rounds):
     side_by_side("evaluate, 100,000 cases of 5 results", contestants, rounds)
 
 
+def outputs(rounds):
+    """What --json and a sweep add, on answers of the real service's size."""
+
+    def command(*words, expected=""):
+        return partial(measure, module("matchrun", *words), expected)
+
+    recall = prepare(10_000)
+    with service(0, 10_000) as url:
+        run(url, recall)
+    (old,) = Path("results/bench").glob("*.jsonl")
+    # Every list changes, so that the JSON holds both rankings of every case.
+    with old.open("rb") as lines, Path("new.jsonl").open("wb") as new:
+        new.writelines(line.replace(b'"confidence":95', b'"confidence":94') for line in lines)
+    diff = ("diff", old, "new.jsonl")
+    side_by_side(
+        "diff, 10,000 changed cases",
+        {"--json": command(*diff, "--json"), "text": command(*diff)},
+        rounds,
+    )
+    for name, source in (
+        ("a snapshot", [old]),
+        ("a saved response", ["saved.json", "--cases", "cases.json"]),
+    ):
+        contestants = {
+            "sweep --json": command("sweep", *source, "--json"),
+            "evaluate": command("evaluate", "--response", *source, expected=recall),
+        }
+        side_by_side(f"10,000 cases in {name}", contestants, rounds)
+
+
 def scale(rounds):
     def with_a_diff(count):
         return run(url, prepare(count), earlier=f"earlier-{count}")
@@ -108,6 +138,7 @@ SCENARIOS = {
     "5": partial(inline, 5),
     "meeting": meeting,
     "evaluate": evaluate,
+    "outputs": outputs,
     "scale": scale,
     "history": history,
 }

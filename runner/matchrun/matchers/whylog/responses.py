@@ -8,7 +8,7 @@ from functools import cached_property, lru_cache
 from typing import Any
 
 import msgspec
-from msgspec import UNSET, Struct, UnsetType
+from msgspec import UNSET, Struct, UnsetType, structs
 
 from matchrun.answers import Answer, Breakdown, Recommendation
 from matchrun.files import JsonObject
@@ -133,8 +133,7 @@ class MatchResponse:
             return Answer(error=f"its application holds an error: {trouble}")
         if commits is None:
             return Answer(error="its recommended_commits is null, not a list")
-        listed = () if commits is UNSET else tuple(map(_recommendation, commits))
-        return Answer(listed, application=index)
+        return Answer(() if commits is UNSET else _recommendations(commits), application=index)
 
     @cached_property
     def _by_title(self) -> dict[str, list[int]]:
@@ -165,17 +164,20 @@ def _refuse_misspelt_list(application: JsonObject) -> None:
             raise ResponseError(f"an application has {key!r}; did you mean recommended_commits?")
 
 
-def _recommendation(commit: _Commit | None) -> Recommendation:
-    if commit is None:
-        return Recommendation("")
-    named, confidence = commit.commit_hash, commit.confidence
-    message, parts = commit.commit_message, commit.score_breakdown
-    return Recommendation(
-        _hash(named if type(named) is str else str(named or "")),
-        confidence if type(confidence) is int and 0 <= confidence <= 100 else _number(confidence),
-        _subject(message) if type(message) is str else "",
-        _breakdown(parts) if type(parts) is dict else (),
-    )
+def _recommendations(commits: list[_Commit | None]) -> tuple[Recommendation, ...]:
+    read = []
+    for commit in commits:
+        named, confidence, message, parts = structs.astuple(commit or _Commit())
+        is_plain = type(confidence) is int and 0 <= confidence <= 100
+        read.append(
+            Recommendation(
+                _hash(named if type(named) is str else str(named or "")),
+                confidence if is_plain else _number(confidence),
+                _subject(message) if type(message) is str else "",
+                _breakdown(parts) if type(parts) is dict else (),
+            )
+        )
+    return tuple(read)
 
 
 # The same commits and scores recur across cases, so equal values share one object.
