@@ -62,7 +62,8 @@ async def test_a_run_in_which_no_match_case_passes_is_never_taken(team):
     team.has("q", "q", tags="quarantine")
     await team.accept()
     before, team.lists["a"] = BASELINE.read_bytes(), ""
-    await team.run()
+    red = str(await team.gate())
+    assert ("matchrun explain" in red, "matchrun accept" in red) == (True, False)
     for keywords in ({}, {"case_ids": ["a"]}):
         with pytest.raises(MatchrunError, match="no match case passes"):
             accept(yes=True, **keywords)

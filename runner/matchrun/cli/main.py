@@ -72,7 +72,9 @@ def invoke(arguments: Sequence[str]) -> int:
             code, why = error.exit_code, str(error)
         except OSError as error:
             code, why = Exit.NO_VERDICT, str(error)
-        except (Exception, SystemExit):
+        except SystemExit:  # rich raises it when the reader of --help hangs up.
+            code, why = Exit.NO_VERDICT, ""
+        except Exception:
             code, why = (
                 Exit.NO_VERDICT,
                 f"crashed, so there is no verdict\n{traceback.format_exc()}",

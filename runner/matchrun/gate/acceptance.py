@@ -125,10 +125,15 @@ def _named(only: Collection[str], takeable: _Taken, old: Baseline) -> _Taken:
     return {case_id: takeable[case_id] for case_id in only}
 
 
+def finds_anything(outcomes: Sequence[Outcome]) -> bool:
+    """Whether a match case passes. A baseline without one would pass an empty index for ever."""
+    return any(o.passed and o.case.should_match and o.case.is_gated for o in outcomes)
+
+
 def _require_a_sound_run(outcomes: Sequence[Outcome], run: Snapshot) -> None:
     if on_another_scale(outcomes, run.header.options):
         raise InputError("this run has no verdict: its confidences are on a scale of 0 to 1")
-    if not any(o.passed and o.case.should_match and o.case.is_gated for o in outcomes):
+    if not finds_anything(outcomes):
         advice = (
             "accept from an unfiltered run"
             if run.filters

@@ -99,7 +99,12 @@ def remarks(report: Report) -> list[str]:
     """One line each: the cases not compared, the previous run, and the long-failing cases."""
     diff, lines = report.leading_diff, []
     for kind in (Kind.ADDED, Kind.REMOVED, Kind.EDITED, Kind.UNANSWERED) if report.answered else ():
-        if diff and (changes := diff.of_kind(kind)):
+        # A baseline that lists only its passes cannot tell a new case from a failing one.
+        if (
+            diff
+            and (changes := diff.of_kind(kind))
+            and not (kind is Kind.ADDED and diff.old.bare_passes)
+        ):
             lines.append(f"{kind.capitalize()}: {some_of(c.case.case_id for c in changes)}")
     if (second := report.diff) and second is not diff and second.pairs:
         named = "".join(

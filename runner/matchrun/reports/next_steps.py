@@ -4,6 +4,7 @@ import shlex
 from pathlib import Path
 
 from matchrun.cases.case import UNLABELLED
+from matchrun.gate.acceptance import finds_anything
 from matchrun.gate.verdict import Verdict
 from matchrun.reports.report import Report
 from matchrun.scoring.changes import Change, Kind, place_of
@@ -26,7 +27,7 @@ def next_steps(report: Report) -> list[str]:
             f"{counted(risen, 'unlabelled commit')} came in or moved up. "
             f"If any is right, label it: {review_command(report)}"
         )
-    if diff is report.baseline_diff:
+    if diff is report.baseline_diff and finds_anything(report.outcomes):
         one = f", or add `{_flag('--case', next(iter(blamed)))}` for one case" if blamed else ""
         steps.append(f"Fix it, or take the trade: {accept_command(report)}{one}")
     else:
