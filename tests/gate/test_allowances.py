@@ -106,4 +106,7 @@ async def test_newcomers_in_over_a_third_leave_the_gate_unable_to_judge(team):
 async def test_a_newcomer_fails_a_no_match_case(team):
     team.has_many(3)
     team.has("none", "", should_match=False)
-    assert (await team.judges(none="new:70"))[1]["regressed"] == ["none"]
+    team.has("other", "old:60", should_match=False)
+    _, gate = await team.judges(none="new:70 weak:60", other="new:70 c1:70", c0="fresh")
+    assert gate["regressed"] == ["c0", "none", "other"]
+    assert any(reason.startswith("only newcomers fail none, so") for reason in gate["reasons"])

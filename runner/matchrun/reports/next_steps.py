@@ -24,7 +24,7 @@ def next_steps(report: Report) -> list[str]:
     steps = []
     if risen := sum(_unlabelled_risers(c) for c in diff.changes if c.case.case_id in blamed):
         steps.append(
-            f"{counted(risen, 'unlabelled commit')} came in or moved up. "
+            f"{counted(risen, 'unlabelled commit')} came in or moved up in these cases. "
             f"If any is right, label it: {review_command(report)}"
         )
     if diff is report.baseline_diff and finds_anything(report.outcomes):

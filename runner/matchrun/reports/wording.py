@@ -99,25 +99,31 @@ def _failures(gate: Gate) -> Iterator[str]:
 
 def losses_and_gains(diff: Diff) -> Iterator[str]:
     top_k = diff.options.top_k
+    if hit := diff.failed_by_newcomers:
+        yield (
+            f"only newcomers fail {some_of(hit)}, so the cause may be a grown index "
+            "and not a changed matcher"
+        )
     for drop in diff.drift.drops:
         share = f" by {abs(drop.new - drop.old) / drop.old:.1%}" if drop.old else ""
         behind = f", in {some_of(drop.losers, 8)}" if drop.losers else ""
-        differs = abs(drop.new - (diff.new_summary.value(drop.metric) or 0)) > 1e-9
-        basis = " as the gate counts it" if differs else ""
         yield (
             f"{drop.metric.name(top_k)} {'dropped' if drop.new < drop.old else 'rose'}{share}, "
-            f"{_from_to(drop)}{basis} (the limit is {drop.allowed * 100:g}%){behind}"
+            f"{_from_to(drop, diff)} (the limit is {drop.allowed * 100:g}%){behind}"
         )
-    gains = [f"{gain.metric.name(top_k)} went {_from_to(gain)}" for gain in diff.drift.gains]
+    gains = [f"{gain.metric.name(top_k)} went {_from_to(gain, diff)}" for gain in diff.drift.gains]
     if fixed := diff.gated_ids(Kind.FIXED):
         gains.append(f"{some_of(fixed, 5)} now {'passes' if len(fixed) == 1 else 'pass'}")
     if gains:
         yield f"in trade, {'; '.join(gains)}"
 
 
-def _from_to(move: Move) -> str:
+def _from_to(move: Move, diff: Diff) -> str:
+    """Ties, newcomers, quarantine and edits can set these apart from the table's figures."""
     digits = 3 if move.metric.is_rate else 0
-    return f"from {move.old:.{digits}f} to {move.new:.{digits}f}"
+    differs = abs(move.new - (diff.new_summary.value(move.metric) or 0)) > 1e-9
+    basis = " as the gate counts it" if differs else ""
+    return f"from {move.old:.{digits}f} to {move.new:.{digits}f}{basis}"
 
 
 def _obstacle(obstacle: Obstacle, about: Sequence[str], gate: Gate, report: Report) -> str:

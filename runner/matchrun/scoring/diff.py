@@ -36,6 +36,19 @@ class Diff:
         return [c for c in self.changes if c.new and c.case.case_id in self.drift.slipped]
 
     @property
+    def failed_by_newcomers(self) -> list[str]:
+        """The no-match cases that regressed, and whose confident commits are all newcomers."""
+        regressed = (
+            c.new for c in self.of_kind(Kind.REGRESSED) if c.new and not c.case.should_match
+        )
+        newcomers = self.drift.newcomers
+        return [
+            o.case.case_id
+            for o in regressed
+            if newcomers.get(o.case.case_id) == sum(o.grade.confident)
+        ]
+
+    @property
     def is_worse(self) -> bool:
         """A gain elsewhere does not pay for a loss."""
         return bool(self.drift.drops or self.gated_ids(Kind.REGRESSED))
