@@ -20,7 +20,9 @@ source_paths = ["src"]
 only_mutate = {[f"src/matchrun/{package}/*" for package in MUTATED]}
 pytest_add_cli_args = ["--hypothesis-profile=unshrunk", "--tb=no"]
 also_copy = ["cases", "docs"]
-pytest_add_cli_args_test_selection = ["tests/scoring", "tests/gate", "tests/cli/test_compare.py", "-k", "not never_forgets"]
+pytest_add_cli_args_test_selection = [
+    "tests/scoring", "tests/gate", "tests/cli/test_compare.py", "-k", "not never_forgets"
+]
 """
 
 

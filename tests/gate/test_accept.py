@@ -6,6 +6,7 @@ import pytest
 
 from matchrun import MatchrunError, accept
 from tests.support.builders import case, commit, read, sha
+from tests.support.service import error
 from tests.support.shared import ROOT
 from tests.support.staging import passing_in
 
@@ -18,7 +19,15 @@ async def test_the_file_is_sorted_and_has_a_line_for_each_commit(team):
     await team.run(meta={"version": 2})
     accept(reason="the first")
     text, document = BASELINE.read_text("utf-8"), read(BASELINE)
-    assert list(document["cases"]) == ["a", "한글"]
+    assert (list(document["cases"]), '"한글": {' in text) == (["a", "한글"], True)
+    assert list(document["cases"]["한글"]) == [
+        "passed",
+        "title",
+        "application_id",
+        "question",
+        "labels",
+        "commits",
+    ]
     assert (
         f'\n        ["{sha("한글")}", 80, ""],\n        ["{sha("x")}", null, ""]\n      ]\n' in text
     )
@@ -41,7 +50,8 @@ async def test_every_worse_case_is_listed_and_needs_a_yes(team):
         with pytest.raises(MatchrunError, match="nothing was changed"):
             accept(confirm=lambda plan: False)
     assert BASELINE.read_bytes() == before
-    assert list(accept(confirm=lambda plan: True).forgiven) == ["c2"]
+    done = accept(confirm=lambda plan: True)
+    assert (list(done.forgiven), done.forgiven["c2"].top, done.path) == (["c2"], (), BASELINE)
 
 
 async def test_a_better_run_needs_no_yes(team):
@@ -65,8 +75,17 @@ async def test_a_run_in_which_no_match_case_passes_is_never_taken(team):
     red = str(await team.gate())
     assert ("matchrun explain" in red, "matchrun accept" in red) == (True, False)
     for keywords in ({}, {"case_ids": ["a"]}):
-        with pytest.raises(MatchrunError, match="no match case passes"):
+        with pytest.raises(
+            MatchrunError, match=r"no match case passes .*; check the repository id"
+        ):
             accept(yes=True, **keywords)
+    await team.run(case_ids=["none"])
+    with pytest.raises(MatchrunError, match=r"; accept from an unfiltered run$"):
+        accept(yes=True)
+    team.lists["a"] = "a:0.9"
+    await team.run(case_ids=["a"])
+    with pytest.raises(MatchrunError, match="on a scale of 0 to 1"):
+        accept(yes=True)
     assert BASELINE.read_bytes() == before
 
 
@@ -165,7 +184,12 @@ def test_a_baseline_of_format_1_guards_its_passes_until_accept_guards_more(stagi
         0,
         True,
     )
+    assert "0 regressed and 0 fixed" in result.out
+    assert "Unanswered" not in result.out
     assert staging.gate("--case", "b").code == 2
+    staging.service.fault = lambda call, _: "'a'" in str(call.applications) and error(400)
+    assert staging.gate("--json").json["gate"]["regressed"] == []
+    staging.service.fault = None
     staging.spoil("a")
     assert staging.gate("--json").json["gate"]["regressed"] == ["a"]
     assert "forgives a" in matchrun.process("accept").out

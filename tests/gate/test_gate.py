@@ -156,6 +156,7 @@ def test_quiet_prints_only_trouble(staging):
     ("spoil", "message"),
     [
         (lambda path: path.write_text(path.read_text()[:-20]), "damaged baseline"),
+        (lambda path: write(path, [case("a")]), "is it another file?"),
         (lambda path: write(path, {"matchrun_baseline": 1}), "damaged baseline"),
         (lambda path: write(path, read(path) | {"matchrun_baseline": 3}), "newer than"),
     ],

@@ -145,3 +145,14 @@ async def test_a_gate_with_nothing_outside_quarantine_is_not_a_pass(team):
     assert (await team.run(fail_on_failure=True)).exit_code == 2
     await team.run()
     assert diff(fail_on_regression=True).exit_code == 2
+
+
+async def test_a_gate_that_cannot_judge_still_shows_what_it_saw(team):
+    team.has_many(3)
+    team.has("failing", "")
+    await team.accept()
+    team.lists |= {"c1": "", "failing": "failing"}
+    assert (await team.gate(case_ids=["failing"])).to_json()["gate"]["unguarded"] == ["failing"]
+    del team.cases["c0"]
+    report = await team.gate()
+    assert (report.exit_code, report.to_json()["gate"]["regressed"]) == (2, ["c1"])

@@ -7,6 +7,7 @@ from matchrun.scoring.metrics import Scale
 from matchrun.scoring.options import Options
 from matchrun.scoring.outcomes import judge, judge_repeats
 from matchrun.scoring.significance import paired_test
+from matchrun.scoring.statistics import resample
 from matchrun.scoring.summary import summarise
 from tests.support.builders import answer, case, sha
 from tests.support.shared import ROOT
@@ -102,6 +103,10 @@ def test_a_paired_test_covers_only_the_cases_of_its_metric():
     every = matches + [pair(NO_MATCH, ["x"], [])] * 7
     for key in ("recall_at_k", "mean_reciprocal_rank"):
         assert paired_test(METRICS[key], every) == paired_test(METRICS[key], matches)
+    ranks = [(1, 1, 0, 1), (0.5, 1, 1, 1), (0, 1, 0, 1)]
+    assert paired_test(METRICS["mean_reciprocal_rank"], every) == resample(ranks)
+    right = [(1, 1, 0, 0), (1, 2, 1, 1), (0, 0, 0, 0), *[(0, 1, 0, 0)] * 7]
+    assert paired_test(METRICS["precision_at_k"], every) == resample(right)
     assert paired_test(METRICS["recall_at_k"], every) == (1, 0, 1)
     assert paired_test(METRICS["no_match_accuracy"], every) == (0, 7, 2 / 2**7)
 
@@ -131,6 +136,10 @@ async def test_one_definition_takes_a_further_metric_everywhere(team, matchrun, 
     ]
     assert "1st" in matchrun("sweep").out
     assert accept(yes=True).slipped
+
+
+def test_a_metrics_name_holds_its_k():
+    assert [METRICS["recall_at_k"].name(*k) for k in ([], [3])] == ["Recall@K", "Recall@3"]
 
 
 def test_the_manual_gives_each_metrics_formula():

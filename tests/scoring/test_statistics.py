@@ -2,7 +2,13 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from matchrun.scoring.statistics import exact_paired_p, percentile, resample, wilson_interval
+from matchrun.scoring.statistics import (
+    ROUNDS,
+    exact_paired_p,
+    percentile,
+    resample,
+    wilson_interval,
+)
 
 
 @pytest.mark.parametrize(("lost", "gained"), [(2, 0), (0, 6), (3, 3), (4, 11), (900, 1000)])
@@ -54,3 +60,17 @@ def test_no_change_is_no_evidence():
 def test_percentiles_are_by_nearest_rank(share):
     values = list(range(1, 38))
     assert percentile(values, share) == np.quantile(values, share, method="inverted_cdf")
+
+
+def test_the_p_value_counts_the_observed_split_among_the_rounds():
+    assert resample([(0, 1, 1, 1)] * 60) == (1 / (ROUNDS + 1), (1, 1))
+    assert resample([(0, 0, 1, 1)]) == (1, (1, 1))
+
+
+def test_the_bootstrap_leaves_out_as_much_at_either_end():
+    # The mean of 40 fair coins has its 2.5% and 97.5% points at 14 and 26.
+    assert resample([(0, 1, 1, 1), (0, 1, 0, 1)] * 20).interval == (14 / 40, 26 / 40)
+
+
+def test_no_interval_leaves_the_range_of_a_share():
+    assert {wilson_interval(whole, whole)[1] <= 1 for whole in range(1, 200)} == {True}

@@ -1,13 +1,16 @@
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from matchrun import Case
 from matchrun.answers import Answer
 from matchrun.scoring.options import Options
 from matchrun.scoring.outcomes import judge_all
 from matchrun.scoring.summary import summarise
 from matchrun.scoring.sweep import Sweep
-from tests.support.builders import case, cases, commit, response, runs_of, write
+from tests.support.builders import Run, case, cases, commit, response, runs_of, sha, write
 from tests.support.service import error
+from tests.support.team import parse
 
 
 def test_the_sweep_cuts_the_lists_and_stays_within_the_data(staging, matchrun):
@@ -88,3 +91,38 @@ def test_each_point_is_what_cutting_and_judging_every_list_gives(two_runs, stric
         }
         at = Options.of(options, top_k=top_k, confidence_threshold=threshold or 70)
         assert summary == summarise(judge_all(run.cases, cut, at))
+
+
+def swept(lists, top_k=None, **options):
+    golden = [Case(**case(f"c{n}", expected_commit_hashes=sha("a"))) for n in range(len(lists))]
+    answers = {
+        c.case_id: [Answer(tuple(parse(text)))] for c, text in zip(golden, lists, strict=True)
+    }
+    return Sweep(Run(golden, answers, top_k), Options(**options))
+
+
+@pytest.mark.parametrize(
+    ("listed", "threshold", "thresholds"),
+    [
+        ("a:1 x:0.99", 0.7, [0.99, 1]),
+        ("a:1 x:0", 70, [0, 1]),
+        ("a:2 x:1", 1, [1, 2]),
+        ("a:71.9 x:70.6", 70, [70, 71]),
+        ("a:250 x:99", 70, [99, 100]),
+    ],
+)
+def test_thresholds_go_by_points_of_the_scale(listed, threshold, thresholds):
+    assert swept([listed], confidence_threshold=threshold).thresholds == thresholds
+
+
+def test_cases_that_look_alike_are_cut_one_by_one():
+    points = swept(["a:70", "a:71", "a:72"]).over_thresholds()
+    assert [(p.summary.passed_cases, p.summary.total_cases) for p in points] == [
+        (3, 3),
+        (2, 3),
+        (1, 3),
+    ]
+
+
+def test_a_cut_does_not_reach_past_the_k_that_was_asked_for():
+    assert swept(["x:70 y:71 a:90"], top_k=2).at(71, 2).summary.passed_cases == 0

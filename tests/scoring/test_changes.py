@@ -1,0 +1,57 @@
+import pytest
+
+from matchrun import Recommendation, diff
+from matchrun.scoring.changes import moved_parts
+from tests.support.builders import sha
+
+
+def test_only_the_parts_that_both_sides_have_and_that_differ_have_moved():
+    old = Recommendation("", breakdown=(("semantic", 40), ("keyword", 30), ("total", 70)))
+    new = Recommendation(
+        "", breakdown=(("semantic", 40), ("keyword", 20), ("extra", 1), ("total", 61))
+    )
+    assert moved_parts(old, new) == [("keyword", 30, 20)]
+
+
+async def test_a_diff_tells_where_each_commit_stood_and_what_was_tested(team):
+    team.has("a", "x y a:80", distractor_commit_hashes=sha("y"))
+    await team.run(meta={"same": 1, "version": 1, "gone": 1})
+    team.lists["a"] = "x a:75 y:60"
+    report = await team.run(meta={"same": 1, "version": 2})
+    found = report.to_json()
+    assert (
+        found["diff"]["cases"][0]["why"][0]
+        == f"expected {sha('a')[:7]} was rank 3 at 80, now rank 2 at 75"
+    )
+    assert found["diff"]["meta"] == {
+        "version": {"old": "1", "new": "2"},
+        "gone": {"old": "1", "new": None},
+    }
+    assert found["diff"]["significance"]["passed"] == {"lost": 0, "gained": 0, "p_value": 1}
+    assert list(found["intervals"]) == [
+        "recall_at_k",
+        "precision_at_k",
+        "no_match_accuracy",
+        "judged_at_k",
+    ]
+    assert found["cases"][0]["distractor_hit_hashes"] == [sha("y")]
+    assert report.outcomes[0].hit.commit_hash == sha("a")
+
+
+async def test_one_fixed_case_among_many_is_an_improvement(team):
+    team.has_many(30)
+    team.has("a", "")
+    await team.run()
+    team.lists["a"] = "a"
+    assert (await team.run()).verdict == "improved"
+
+
+@pytest.mark.parametrize(("name", "keys"), [("other", {}), ("a", {"tags": "quarantine"})])
+async def test_a_gated_diff_needs_a_case_in_common_outside_quarantine(team, name, keys):
+    team.has("a", "a")
+    await team.run()
+    team.cases.clear()
+    team.has("new", "new")
+    team.has(name, name, **keys)
+    await team.run()
+    assert "no answered case in common" in str(diff(fail_on_regression=True))
