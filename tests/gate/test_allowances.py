@@ -93,6 +93,7 @@ async def test_newcomers_in_over_a_third_leave_the_gate_unable_to_judge(team):
     team.lists["c1"] = "c1 m:80"
     crowded = await team.gate()
     assert (crowded.exit_code, "matchrun cases review" in str(crowded)) == (2, True)
+    assert crowded.to_json()["gate"]["newcomers"] == 2
     assert diff("t", "t").verdict == "no regression"
     assert (
         await team.run(against=sorted(crowded.recording.path.parent.glob("*.jsonl"))[0])

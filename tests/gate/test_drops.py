@@ -109,3 +109,9 @@ async def test_an_ungated_rerun_still_says_that_the_baseline_is_not_met(team):
     await team.run()
     again = await team.run()
     assert (again.verdict, "MRR dropped by 50.0%" in str(again)) == ("regressed", True)
+
+
+async def test_a_case_has_slipped_whichever_metric_it_lowers(team):
+    team.has_many(2, "{}:90 x:80")
+    _, gate = await team.judges(c0="c0:90 x:80 y:60", c1="x:91 c1:90")
+    assert gate["slipped"] == ["c0", "c1"]

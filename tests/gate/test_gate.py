@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.builders import case, commit, read, write
+from tests.support.builders import case, commit, read, sha, write
 from tests.support.commands import finish
 from tests.support.service import error
 from tests.support.staging import passing_in
@@ -157,6 +157,7 @@ def test_quiet_prints_only_trouble(staging):
     [
         (lambda path: path.write_text(path.read_text()[:-20]), "damaged baseline"),
         (lambda path: write(path, [case("a")]), "is it another file?"),
+        (lambda path: path.write_text(path.read_text().replace(sha("a"), "typo")), "one hash"),
         (lambda path: write(path, {"matchrun_baseline": 1}), "damaged baseline"),
         (lambda path: write(path, read(path) | {"matchrun_baseline": 3}), "newer than"),
     ],

@@ -156,3 +156,10 @@ async def test_a_gate_that_cannot_judge_still_shows_what_it_saw(team):
     del team.cases["c0"]
     report = await team.gate()
     assert (report.exit_code, report.to_json()["gate"]["regressed"]) == (2, ["c1"])
+
+
+async def test_a_bound_that_cannot_be_applied_is_named(team):
+    team.has_many(1)
+    assert "no_match_accuracy has a divisor of 0" in str(
+        await team.run(min={"no_match_accuracy": 0})
+    )

@@ -1,8 +1,12 @@
 import pytest
 
-from matchrun import Recommendation, diff
+from matchrun import Case, Recommendation, diff
+from matchrun.answers import Answer
 from matchrun.scoring.changes import moved_parts
-from tests.support.builders import sha
+from matchrun.scoring.diff import diff_of
+from matchrun.scoring.options import Options
+from tests.support.builders import Run, case, sha
+from tests.support.team import parse
 
 
 def test_only_the_parts_that_both_sides_have_and_that_differ_have_moved():
@@ -55,3 +59,31 @@ async def test_a_gated_diff_needs_a_case_in_common_outside_quarantine(team, name
     team.has(name, name, **keys)
     await team.run()
     assert "no answered case in common" in str(diff(fail_on_regression=True))
+
+
+def kinds(old, new):
+    """Each side is a case's keys, its list and its K."""
+    sides = [
+        Run([Case(**keys)], {keys["case_id"]: [Answer(tuple(listed))]}, k)
+        for keys, listed, k in (old, new)
+    ]
+    return [(c.kind, c.edited) for c in diff_of(*sides, Options()).changes]
+
+
+A, FOUND = case("a"), parse("a")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "kind", "edited"),
+    [
+        ((A, FOUND, 5), (A, [Recommendation(sha("a")[:7], 90, "reworded")], 5), "same", False),
+        ((A, FOUND, 5), (A, parse("a:89"), 5), "changed", False),
+        ((A, FOUND, 5), (A | {"application_id": 2}, FOUND, 5), "same", False),
+        ((A, FOUND, 5), (A | {"case_id": "renamed"}, FOUND, 5), "same", False),
+        ((A, FOUND, 5), (A | {"application_reasons": "why"}, FOUND, 5), "edited", True),
+        ((A, parse("x a"), 5), (A, parse("x"), 1), "same", False),
+        ((case("a", should_match=False, draft=True), [], 5), (A, parse("x"), 5), "changed", False),
+    ],
+)
+def test_what_became_of_a_case(old, new, kind, edited):
+    assert kinds(old, new) == [(kind, edited)]

@@ -3,9 +3,10 @@ import math
 import pytest
 
 from matchrun import METRICS, Case, Metric, accept, diff
+from matchrun.answers import Answer
 from matchrun.scoring.metrics import Scale
 from matchrun.scoring.options import Options
-from matchrun.scoring.outcomes import judge, judge_repeats
+from matchrun.scoring.outcomes import judge, judge_repeats, on_another_scale
 from matchrun.scoring.significance import paired_test
 from matchrun.scoring.statistics import resample
 from matchrun.scoring.summary import summarise
@@ -145,3 +146,37 @@ def test_a_metrics_name_holds_its_k():
 def test_the_manual_gives_each_metrics_formula():
     manual = (ROOT / "docs/scoring.md").read_text("utf-8")
     assert [m.key for m in METRICS.values() if f"| `{m.key}` | {m.formula} |" not in manual] == []
+
+
+def test_the_counts_and_a_rate_without_a_divisor():
+    outcomes = [
+        judge(NO_MATCH, given, Options()) for given in (answer(), answer(), Answer(error="down"))
+    ]
+    counts = {
+        "total_cases": 4,
+        "passed_cases": 2,
+        "match_cases": 1,
+        "no_match_cases": 3,
+        "error_cases": 1,
+    }
+    found = summarise([*outcomes, judge(LABELLED, answer(), Options())]).to_json()
+    assert ({key: found[key] for key in counts}, found["precision_at_k"]) == (counts, 0)
+
+
+def test_repeats_are_unstable_if_their_answers_differ_and_not_if_one_is_lost():
+    for other, unstable in (
+        (answer("x", "a"), True),
+        (answer(("a", 80)), False),
+        (Answer(error="down"), False),
+    ):
+        assert judge_repeats(LABELLED, [answer("a"), other], Options()).unstable is unstable
+
+
+@pytest.mark.parametrize(
+    ("confidence", "threshold", "is_another", "point"),
+    [(1, 1.5, True, 1), (1.5, 70, False, 1), (0.5, 1, False, 0.01), (0, 70, False, 1)],
+)
+def test_where_one_scale_ends(confidence, threshold, is_another, point):
+    options = Options(confidence_threshold=threshold)
+    outcome = judge(LABELLED, answer(("a", confidence)), options)
+    assert (on_another_scale([outcome], options), options.point) == (is_another, point)
