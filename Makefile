@@ -19,7 +19,7 @@ REFUSE_EMPTY = $(if $(strip $(EMPTY)),$(error $(firstword $(EMPTY)) is given but
 # ARGS is split into words as a shell would, but no shell runs it: an & in a URL would send the
 # command to the background, and its exit code would be lost.
 export ARGS
-WITH_ARGS := $(BIN)/python -c 'import os, shlex, sys; \
+WITH_ARGS := $(BIN)/python -c 'import os, shlex, sys; sys.tracebacklimit = 0; \
 	words = map(os.path.expandvars, shlex.split(os.environ["ARGS"])); \
 	os.execv(sys.argv[1], [*sys.argv[1:], *map(os.path.expanduser, words)])'
 MATCHRUN = $(REFUSE_EMPTY)$(WITH_ARGS) $(BIN)/matchrun

@@ -83,6 +83,7 @@ def test_false_as_text_is_false(load, false):
         ({"distractors": []}, "did you mean distractor_commit_hashes?"),
         ({"accepted_commits": []}, "did you mean accepted_commit_hashes?"),
         ({"reasons": []}, "did you mean application_reasons?"),
+        ({"repositories": [2]}, "did you mean repository_ids?"),
         ({"tag": "x"}, "did you mean tags?"),
     ],
 )
@@ -185,4 +186,5 @@ def test_a_draft_needs_no_label_and_a_wrong_commit_is_not_right(load, refusal):
 
 def test_notes_that_look_like_the_newer_keys_stay_notes(load):
     notes = {"repository": "ours", "labeled_by": "a model", "craft": 1, "wrong": True}
+    notes["repositories"] = ["team/app"]
     assert load([case("a") | notes])[0].notes == notes

@@ -167,3 +167,11 @@ def test_max_drop_loosens_a_gated_diff(matchrun):
     for share, code in (("0.49", 1), ("0.5", 0), ("5", 2)):
         flags = ("--fail-on-regression", "--max-drop", f"precision_at_k={share}")
         assert matchrun("diff", *sides, *flags).code == code
+
+
+def test_a_trial_case_file_does_not_turn_a_red_diff_green(staging, matchrun):
+    staging.run()
+    staging.spoil("a")
+    staging.run()
+    staging.run("--cases", write("trial.json", [case("b")]))
+    assert matchrun("diff", "--fail-on-regression").code == 2

@@ -232,3 +232,17 @@ def test_a_kill_leaves_no_older_verdict_behind(staging):
     staging.run("--fail-on-failure", "--markdown", "summary.md")
     kill_after(staging, 1, "--markdown", "summary.md")
     assert Path("summary.md").read_text().startswith("## matchrun: NO VERDICT")
+
+
+@pytest.mark.parametrize(("redeployed", "kept"), [(False, ["rc", {"v": "1"}]), (True, [None, {}])])
+def test_a_resume_keeps_the_label_and_meta_only_with_the_answers(
+    staging, matchrun, redeployed, kept
+):
+    staging.service.fault = lambda call, _: '"b"' in json.dumps(call.body) and error(400)
+    staging.run("--label", "rc", "--meta", "v=1")
+    staging.service.fault = None
+    if redeployed:
+        staging.spoil("a")
+    staging.run("--resume")
+    newest = matchrun("history", "--json").json["runs"][-1]
+    assert [newest["label"], newest["meta"]] == kept

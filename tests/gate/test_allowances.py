@@ -111,3 +111,23 @@ async def test_a_newcomer_fails_a_no_match_case(team):
     _, gate = await team.judges(none="new:70 weak:60", other="new:70 c1:70", c0="fresh")
     assert gate["regressed"] == ["c0", "none", "other"]
     assert any(reason.startswith("only newcomers fail none, so") for reason in gate["reasons"])
+
+
+async def test_a_newcomer_that_one_case_takes_in_is_still_new_to_the_others(team):
+    team.has_many(6)
+    team.has("none", "", should_match=False)
+    team.has("last", "", should_match=False)
+    await team.accept()
+    team.lists |= {"none": "new:72", "last": "new:72", "c0": "c0 new:72"}
+    for name, left in (("none", 2), ("last", 1)):
+        assert (await team.gate()).exit_code == 1
+        accept(case_ids=[name], yes=True)
+        team.lists[name] = "new:73"
+        assert (await team.gate()).to_json()["gate"]["newcomers"] == left
+    assert (await team.gate()).exit_code == 0
+    team.lists["c1"] = "c1 c2:72"
+    assert (await team.gate()).exit_code == 1
+
+    await team.accept()
+    team.lists["c3"] = "c3 new:72"
+    assert (await team.gate()).exit_code == 1

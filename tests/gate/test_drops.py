@@ -115,3 +115,12 @@ async def test_a_case_has_slipped_whichever_metric_it_lowers(team):
     team.has_many(2, "{}:90 x:80")
     _, gate = await team.judges(c0="c0:90 x:80 y:60", c1="x:91 c1:90")
     assert gate["slipped"] == ["c0", "c1"]
+
+
+async def test_commits_that_a_rebase_renamed_do_not_pay_for_a_drop(team):
+    team.has_many(4, "{}:90 x:80")
+    await team.accept()
+    team.has("c0", "rebased:90 x:80", expected_commit_hashes=sha("rebased"))
+    assert (await team.gate()).exit_code == 0
+    team.lists["c1"] = "x:91 c1:90"
+    assert "mean_reciprocal_rank" in (await team.gate()).to_json()["gate"]["dropped"]

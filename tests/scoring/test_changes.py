@@ -1,6 +1,6 @@
 import pytest
 
-from matchrun import Case, Recommendation, diff
+from matchrun import Case, MatchrunError, Recommendation, diff
 from matchrun.answers import Answer
 from matchrun.scoring.changes import moved_parts
 from matchrun.scoring.diff import diff_of
@@ -87,3 +87,24 @@ A, FOUND = case("a"), parse("a")
 )
 def test_what_became_of_a_case(old, new, kind, edited):
     assert kinds(old, new) == [(kind, edited)]
+
+
+async def test_a_gated_diff_does_not_pass_on_what_a_filter_or_an_empty_index_left(team):
+    def verdict(*sides, **keywords):
+        return diff(*sides, fail_on_regression=True, **keywords).verdict
+
+    team.has_many(2)
+    await team.run(label="few", case_ids=["c0"])
+    team.has("q", "q", tags="quarantine")
+    team.lists["c1"] = ""
+    await team.run(label="all")
+    assert "the old side's filter left out c1;" in str(diff("few", "all", fail_on_regression=True))
+    assert "The old side was filtered, so 1 case could not" in str(diff("few", "all"))
+    assert verdict("few", "all", case_ids=["c0"]) == "pass"
+    assert verdict("few", "all", case_ids=["c0"], max={"recall_at_k": 0}) == "fail"
+    with pytest.raises(MatchrunError, match="is filtered"):
+        verdict("all", "few")
+    assert verdict("all", "all", case_ids=["c1", "q"]) == "gate not applied"
+    team.lists |= {"c0": "", "c1": "c1"}
+    await team.run(label="broken")
+    assert (verdict("few", "broken"), verdict("all", "broken", case_ids=["c1"])) == ("fail", "pass")

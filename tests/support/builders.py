@@ -16,7 +16,7 @@ HOSTILE = "[feat/#63] [/x] :bug: <script>alert(1)</script> | ]]> @name `x` \x1b[
 class Run(namedtuple("Run", "cases answers top_k repeat", defaults=[None, 1])):
     """A side of a comparison, with no file behind it."""
 
-    name, meta, bare_passes = "a run", {}, ()
+    name, meta, bare_passes, newcomers = "a run", {}, (), ()
 
     def question_digest(self, case):
         return case.question().digest()

@@ -10,7 +10,6 @@ from matchrun.api.settings import ScoreSettings
 from matchrun.cases.case import Case
 from matchrun.cases.selection import Selection
 from matchrun.errors import InputError, NoVerdictError
-from matchrun.gate.bounds import Bounds
 from matchrun.gate.gates import against_a_run, apply_gates
 from matchrun.gate.verdict import Verdict
 from matchrun.reports.report import Report
@@ -40,7 +39,7 @@ def diff(
     """Report on `new` against `old`; by default on a target's newest run against its previous one.
 
     Both are scored by `cases`, or else by the newer snapshot's own. `settings` are `top_k`,
-    `confidence_threshold`, `fail_on_false_positive` and `max_drop`.
+    `confidence_threshold`, `fail_on_false_positive`, `min`, `max` and `max_drop`.
     Raises `MatchrunError` for input that cannot be read, and where the two runs are not clear.
     """
     chosen, selection = ScoreSettings.read(settings), Selection.of(tags, case_ids)
@@ -63,10 +62,13 @@ def diff(
         options=compared.options,
         outcomes=outcomes,
         diff=compared,
-        gate=apply_gates(outcomes, check, Bounds(), fail_on_failure=False),
+        gate=apply_gates(outcomes, check, chosen, fail_on_failure=False),
     )
-    if guessed and report.verdict is Verdict.PASS:
-        _refuse_a_trial(*guessed)
+    if fail_on_regression and report.verdict is Verdict.PASS:
+        if guessed:
+            _refuse_a_trial(*guessed, folder)
+        elif Path(str(new)) != after.path:
+            _refuse_an_unseen_filter(after, selection)
     return report
 
 
@@ -96,10 +98,22 @@ def _default_runs(
     return old, new
 
 
-def _refuse_a_trial(old: Entry, new: Entry) -> None:
-    """Under other options a regression can hide, so it takes a person to call that a pass."""
-    if old.header.gate_options != new.header.gate_options:
-        raise InputError(f"no earlier run has the options of {new.name}; name two runs to compare")
+def _refuse_a_trial(old: Entry, new: Entry, folder: TargetFolder) -> None:
+    """A trial can hide the regression of the run before it, so a person must say what to judge."""
+    may_hide_a_run = not old.header.is_like(new.header) and len(folder.run_names()) > 2
+    if may_hide_a_run or old.header.gate_options != new.header.gate_options:
+        raise InputError(
+            f"no earlier run has the URL, options and case file of {new.name}; "
+            "name two runs to compare"
+        )
+
+
+def _refuse_an_unseen_filter(new: Recording, selection: Selection) -> None:
+    """Whoever names a label or a target may not know that its newest run asked only a few cases."""
+    if new.header and new.header.selection and not selection:
+        raise InputError(
+            f"the run {new.name} is filtered; give the same filter, or name another run"
+        )
 
 
 def _sides(paths: Sequence[Path], cases: Sequence[Case] | None) -> tuple[Recording, Recording]:

@@ -87,9 +87,7 @@ async def run(
     with folder.locked():
         # Read before any call is paid for, since a damaged baseline is refused.
         accepted = read_baseline(baseline_file or folder.baseline_file)
-        if resumed := resumable_run(folder, header) if resume else None:
-            kept = {"label": header.label or resumed.header.label, "meta": resumed.header.meta}
-            header = header.model_copy(update=kept)
+        resumed = resumable_run(folder, header) if resume else None
         with SnapshotWriter(folder.next_run_file(), header, selected) as writer:
             log.info("run started", run=writer.path.stem, target=folder.name, cases=len(selected))
             stopped = await fill(writer, matcher, every_case, chosen, folder, resumed, on_progress)

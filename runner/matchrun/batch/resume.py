@@ -9,6 +9,7 @@ from msgspec import structs
 from matchrun import log
 from matchrun.answers import Answer
 from matchrun.batch.workers import Job, OnAnswer, Workers
+from matchrun.cases.case import Case
 from matchrun.cases.meetings import Meeting
 from matchrun.errors import InputError
 from matchrun.store.folder import TargetFolder
@@ -87,8 +88,16 @@ async def carry_over(
         if all((case.case_id, repeat) in kept for case in meeting.wanted)
     ]
     checks = _spread([job for job in jobs if _has_results(job, kept)] or jobs)
-    await workers.ask(checks, store)
-    if doubt := _doubt(checks, kept, writer):
+    again: list[tuple[Job, Case, Answer]] = []
+    await workers.ask(checks, lambda *answered: again.append(answered))
+    if not (doubt := _doubt(again, kept)):
+        # Only now is it known that the earlier run's label and meta describe this deployment.
+        own, theirs = writer.header, earlier.header
+        inherited = {"label": own.label or theirs.label, "meta": theirs.meta}
+        writer.replace_header(own.model_copy(update=inherited))
+    for answered in again:
+        store(*answered)
+    if doubt:
         log.warning(f"starting afresh: {doubt} since {earlier.name}")
         return
 
@@ -134,16 +143,13 @@ def _spread(jobs: Sequence[Job]) -> list[Job]:
     return [jobs[place] for place in sorted(places)] if jobs else []
 
 
-def _doubt(checks: Sequence[Job], kept: _Kept, writer: SnapshotWriter) -> str | None:
-    confirmed = False
-    for job in checks:
-        for case in job.meeting.wanted:
-            again = writer.answer(case, job.repeat)
-            if again and again.error is None:
-                if _scores(again) != _scores(kept[case.case_id, job.repeat]):
-                    return f"the answer to {case.case_id} has changed"
-                confirmed = True
-    return None if confirmed else "no answer could be confirmed as unchanged"
+def _doubt(again: Sequence[tuple[Job, Case, Answer]], kept: _Kept) -> str | None:
+    answered = {(c.case_id, job.repeat): a for job, c, a in again if a.error is None}
+    if changed := sorted(
+        key for key, answer in answered.items() if _scores(answer) != _scores(kept[key])
+    ):
+        return f"the answer to {changed[0][0]} has changed"
+    return None if answered else "no answer could be confirmed as unchanged"
 
 
 def _scores(answer: Answer) -> tuple[list[float | None], object]:

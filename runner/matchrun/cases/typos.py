@@ -19,8 +19,14 @@ def typos(entry: JsonObject) -> Iterator[str]:
         if key not in KEYS:
             misspelt, shortened = _lookalikes(key)
             # Beside the real key, a short form such as "title" is a note.
-            if meant := misspelt or (shortened not in entry and shortened):
+            meant = misspelt or (shortened not in entry and shortened)
+            if meant and (meant != "repository_ids" or _holds_only_numbers(entry[key])):
                 yield f"{key}: unknown key; did you mean {meant}?"
+
+
+def _holds_only_numbers(value: object) -> bool:
+    """`"repositories": ["team/app"]` is a note."""
+    return all(str(item).isdigit() for item in (value if isinstance(value, list) else [value]))
 
 
 @lru_cache(maxsize=1024)

@@ -43,8 +43,8 @@ def command(
     files = ReportFiles(markdown=markdown, html=html)
     claim(files, *paths, settings.cases)
     report = diff(
-        paths[0] if paths else None,
-        paths[1] if paths[1:] else None,
+        old,
+        new,
         target=settings.target_name,
         results=settings.results,
         tags=tags or (),

@@ -80,10 +80,14 @@ def plan_acceptance(
 
     reasons = (*old.reasons, Reason(run=run.path.stem, reason=reason)) if reason else old.reasons
     meta = old.meta if only else run.header.meta
+    baseline = Baseline(options=options, meta=meta, reasons=reasons, cases=cases)
+    if old.side.answers.keys() - {former_id for former_id, _ in taken.values()}:
+        newcomers = baseline.commits - old.commits.difference(old.newcomers)
+        baseline = baseline.model_copy(update={"newcomers": tuple(sorted(newcomers))})
     return Acceptance(
         run=run,
         path=path,
-        baseline=Baseline(options=options, meta=meta, reasons=reasons, cases=cases),
+        baseline=baseline,
         diff=diff,
         forgiven=forgiven,
         slipped=[change for change in diff.slipped if change.case.case_id in taken],

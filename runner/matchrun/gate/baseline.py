@@ -73,11 +73,17 @@ class Baseline(Record):
     options: GateOptions
     meta: dict[str, str] = Field(default_factory=dict)
     reasons: tuple[Reason, ...] = ()
+    newcomers: tuple[str, ...] = ()
+    """Commits that came in when only some cases were accepted, and are still new to the rest."""
     cases: dict[str, Accepted]
 
     @property
     def guarded_count(self) -> int:
         return sum(case.passed and not case.quarantined for case in self.cases.values())
+
+    @property
+    def commits(self) -> set[str]:
+        return {commit for case in self.cases.values() for commit, _, _ in case.commits or ()}
 
     def option_changes(self, options: GateOptions) -> list[OptionChange]:
         changes = (OptionChange(name, old, getattr(options, name)) for name, old in self.options)
@@ -96,6 +102,7 @@ class BaselineSide:
     def __init__(self, baseline: Baseline) -> None:
         self._accepted = baseline.cases
         self.meta: Mapping[str, str] = baseline.meta
+        self.newcomers = baseline.newcomers
         self.top_k, self.repeat = baseline.options.top_k, baseline.options.repeat
         self.answers = {
             case_id: [Answer(tuple(Recommendation(*commit) for commit in accepted.commits))]

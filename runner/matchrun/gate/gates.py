@@ -22,6 +22,8 @@ class Obstacle(Enum):
     NO_GUARDED_CASE_ASKED = auto()
     TOO_MANY_NEWCOMERS = auto()
     NOTHING_IN_COMMON = auto()
+    OLD_SIDE_FILTERED = auto()
+    NOTHING_PASSES = auto()
     NO_CASE_TO_JUDGE = auto()
     METRIC_UNDEFINED = auto()
 
@@ -75,7 +77,17 @@ def against_baseline(
 
 
 def against_a_run(diff: Diff) -> RegressionCheck:
-    return RegressionCheck(diff, {} if diff.has_common_ground else {Obstacle.NOTHING_IN_COMMON: ()})
+    obstacles: dict[Obstacle, Sequence[str]] = {}
+    compared = (change.pair for change in diff.changes if change.case.is_gated)
+    if not diff.has_common_ground:
+        obstacles[Obstacle.NOTHING_IN_COMMON] = ()
+    elif diff.is_worse:
+        pass  # What could be compared is enough to say so.
+    elif diff.filtered_out_before:
+        obstacles[Obstacle.OLD_SIDE_FILTERED] = diff.filtered_out_before
+    elif not any(new.passed for _, new in filter(None, compared)):
+        obstacles[Obstacle.NOTHING_PASSES] = ()
+    return RegressionCheck(diff, obstacles)
 
 
 def apply_gates(

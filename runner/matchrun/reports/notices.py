@@ -54,13 +54,9 @@ def _not_held_against_it(diff: Diff, report: Report) -> Iterator[str]:
         yield (
             f"{counted(newcomers, 'newcomer')} (confident, unlabelled, and nowhere in "
             f"{diff.old.name}) left out of the check on precision; "
-            f"label them with {review_command(report)}."
+            f"label them with {review_command(report)}, and then accept the run."
         )
-    if relabelled := [change.case.case_id for change in diff.changes if change.relabelled]:
-        yield (
-            f"Labels changed since {diff.old.name}, and both sides are scored by today's: "
-            f"{some_of(relabelled)}."
-        )
+    yield from changed_labels(diff)
     if renamed := renamed_cases(diff):
         yield f"Renamed and followed: {some_of(f'{old} → {new}' for new, old in renamed.items())}."
     if not (report.gate and diff is report.gate.diff):
@@ -79,6 +75,15 @@ def _not_held_against_it(diff: Diff, report: Report) -> Iterator[str]:
             )
 
 
+def changed_labels(diff: Diff | None) -> list[str]:
+    if not (diff and (relabelled := [c.case.case_id for c in diff.changes if c.relabelled])):
+        return []
+    return [
+        f"Labels changed since {diff.old.name}, and both sides are scored by today's: "
+        f"{some_of(relabelled)}."
+    ]
+
+
 def unguarded_passes(diff: Diff) -> list[str]:
     passes = (c for c in diff.changes if c.new and c.new.passed and c.case.is_gated)
     return [change.case.case_id for change in passes if change.kind in (Kind.ADDED, Kind.FIXED)]
@@ -95,6 +100,9 @@ def renamed_cases(diff: Diff) -> dict[str, str]:
 
 
 def _about_the_sides(diff: Diff) -> Iterator[str]:
+    if diff.filtered_out_before:
+        unseen = counted(len(diff.filtered_out_before), "case")
+        yield f"The old side was filtered, so {unseen} could not be compared."
     asked, repeats = (diff.old.top_k, diff.new.top_k), (diff.old.repeat, diff.new.repeat)
     if len({k for k in (*asked, diff.options.top_k) if k}) > 1:
         old, new = (f"K = {k}" if k else "an unknown K" for k in asked)

@@ -6,7 +6,7 @@ from matchrun.reports import figures, findings, wording
 from matchrun.reports.console import Page, styled
 from matchrun.reports.findings import Section
 from matchrun.reports.next_steps import next_steps
-from matchrun.reports.notices import empty_lists, notices
+from matchrun.reports.notices import changed_labels, empty_lists, notices
 from matchrun.reports.report import Report
 from matchrun.text import shorten
 
@@ -51,7 +51,8 @@ def render(report: Report, *, colour: bool = True) -> str:
 def render_briefly(report: Report) -> str:
     """What broke, what differs in the meta, and the next step."""
     page = Page()
-    _verdict(page, report, [*wording.meta_changes(report)[:1], *empty_lists(report)])
+    causes = [*wording.meta_changes(report)[:1], *changed_labels(report.leading_diff)]
+    _verdict(page, report, [*causes, *empty_lists(report)])
     # The reasons name the cases behind a drop, so slips are spelt out only if nothing else broke.
     sections = findings.trouble(report, MOST_CASES_IN_A_MAIL)
     for section in [s for s in sections if s.heading != "Slipped"] or findings.trouble(report, 2):

@@ -153,6 +153,12 @@ def _obstacle(obstacle: Obstacle, about: Sequence[str], gate: Gate, report: Repo
             )
         case Obstacle.NOTHING_IN_COMMON:
             return "the two sides have no answered case in common outside quarantine"
+        case Obstacle.OLD_SIDE_FILTERED:
+            return (
+                f"the old side's filter left out {some_of(about)}; give that filter, or another run"
+            )
+        case Obstacle.NOTHING_PASSES:
+            return "no case passes on either side, so nothing could have failed"
         case Obstacle.NO_CASE_TO_JUDGE:
             return "every case is in quarantine or is a draft, so nothing could have failed"
         case Obstacle.METRIC_UNDEFINED:

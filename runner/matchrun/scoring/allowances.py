@@ -60,10 +60,11 @@ def kept_confidences(old: Outcome, new: Outcome, point: float) -> bool:
     return True
 
 
-def count_newcomers(new: Outcome, known: CommitSet) -> int:
-    """The commits of a list that are confident, unlabelled and not `known`, each counted once."""
+def count_newcomers(old: Outcome, new: Outcome, known: CommitSet) -> int:
+    """The commits that came into a list and are confident, unlabelled and not `known`."""
+    before = CommitSet(commit.commit_hash for commit in old.top)
     listed = zip(new.top, new.grade.roles, new.grade.confident, strict=True)
     unlabelled = (
         r.commit_hash for r, role, confident in listed if confident and role is UNLABELLED
     )
-    return len(CommitSet(commit for commit in unlabelled if commit and commit not in known))
+    return len(CommitSet(h for h in unlabelled if h and h not in known and h not in before))

@@ -1,11 +1,11 @@
 """What became of each case between two sides. Both are judged by the new side's labels."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from enum import StrEnum
 
 from msgspec import Struct
 
-from matchrun.answers import Recommendation
+from matchrun.answers import Answer, Recommendation
 from matchrun.cases.case import Case
 from matchrun.hashes import same_commit
 from matchrun.scoring.options import Options
@@ -34,6 +34,8 @@ class Change(Struct, frozen=True, gc=False):
     """The case with the id and labels that the old side had for it."""
     edited: bool = False
     """Whether the question differs. The kind says so too, unless the verdict turned."""
+    outdated: bool = False
+    """Whether the old answer passed by its own labels and fails by today's, as after a rebase."""
 
     @property
     def pair(self) -> tuple[Outcome, Outcome] | None:
@@ -77,17 +79,16 @@ def _of_a_shared_case(
     new_answers = new.answers[case.case_id][: old.repeat]
     before, after = (judge_repeats(case, both, options) for both in (old_answers, new_answers))
 
-    def lost_what_it_passed_by() -> bool:
-        """New labels excuse a failure only while the answer still passes by the old ones."""
-        return (
-            not (old_case.draft or case.is_labelled_like(old_case))
-            and judge_repeats(old_case, old_answers, options).passed
-            and not judge_repeats(old_case, new_answers, options).passed
-        )
+    def passes_by_the_old_labels(answers: Sequence[Answer]) -> bool:
+        return not old_case.draft and judge_repeats(old_case, answers, options).passed
 
+    relabelled = not case.is_labelled_like(old_case)
+    outdated = relabelled and before.failed and passes_by_the_old_labels(old_answers)
+    # New labels excuse a failure only while the answer still passes by the old ones.
+    had_to_pass = before.passed or (outdated and not passes_by_the_old_labels(new_answers))
     if before.error is not None or after.error is not None:
         kind = Kind.UNANSWERED
-    elif after.failed and (before.passed or lost_what_it_passed_by()):
+    elif after.failed and had_to_pass:
         kind = Kind.REGRESSED
     elif after.passed and before.failed:
         kind = Kind.FIXED
@@ -95,7 +96,7 @@ def _of_a_shared_case(
         kind = Kind.EDITED
     else:
         kind = Kind.SAME if same_list(before.top, after.top) else Kind.CHANGED
-    return Change(kind, case, before, after, old_case, edited)
+    return Change(kind, case, before, after, old_case, edited, outdated)
 
 
 def _since_a_pass(new: Outcome) -> Kind:

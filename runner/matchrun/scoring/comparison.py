@@ -17,7 +17,7 @@ class Part:
     cases: Sequence[Case]
     answers: Answers
     repeat: int
-    bare_passes = frozenset[str]()
+    bare_passes = newcomers = frozenset[str]()
 
     @property
     def name(self) -> str:

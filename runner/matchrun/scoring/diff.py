@@ -62,6 +62,13 @@ class Diff:
         """Whether both sides answered a case outside quarantine."""
         return any(change.pair and change.case.is_gated for change in self.changes)
 
+    @property
+    def filtered_out_before(self) -> list[str]:
+        """The cases outside quarantine that the old side's filter keeps from being compared."""
+        added = [change.case for change in self.of_kind(Kind.ADDED) if change.case.is_gated]
+        truly_new = {case.case_id for case in self.old.would_ask(added)}
+        return [case.case_id for case in added if case.case_id not in truly_new]
+
     @cached_property
     def pairs(self) -> Pairs:
         """The cases that were asked alike and answered on both sides."""

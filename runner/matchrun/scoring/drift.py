@@ -86,13 +86,15 @@ def _pull(metric: Metric, old_value: float, graded: _Graded) -> float:
 
 
 def _with_allowances(changes: Sequence[Change], old: Side, options: Options) -> Iterator[_Graded]:
-    pairs = [(change, *change.pair) for change in changes if change.pair]
+    # An outdated answer scores nothing, and the gain over it would pay for others' real losses.
+    pairs = [(change, *change.pair) for change in changes if change.pair and not change.outdated]
     if all(change.kind is Kind.SAME for change, _, _ in pairs):
         yield from (_Graded(change, before.grade, before.grade) for change, before, _ in pairs)
         return
     answers = (answer for repeats in old.answers.values() for answer in repeats)
     accepted = [r for answer in answers for r in answer.recommendations[: options.top_k]]
-    ties, known = can_tie(accepted), CommitSet({r.commit_hash for r in accepted})
+    ties = can_tie(accepted)
+    known = CommitSet({r.commit_hash for r in accepted}.difference(old.newcomers))
     # An edited question gets other confidences from the same matcher, so it is no evidence.
     steady = all(
         kept_confidences(before, after, options.point)
@@ -105,6 +107,6 @@ def _with_allowances(changes: Sequence[Change], old: Side, options: Options) -> 
             if ties and before.passed == after.passed:
                 undone = with_ties_undone(before, after, options.top_k)
                 after = judge(change.case, Answer(undone), options)
-            newcomers = count_newcomers(after, known) if steady and not change.edited else 0
+            newcomers = count_newcomers(before, after, known) if steady and not change.edited else 0
             grade = replace(after.grade, newcomers=newcomers) if newcomers else after.grade
         yield _Graded(change, before.grade, grade)

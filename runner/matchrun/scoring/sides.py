@@ -26,6 +26,10 @@ class Side(Protocol):
     def bare_passes(self) -> Collection[str]:
         """The ids of further cases, of which it is known only that they passed."""
 
+    @property
+    def newcomers(self) -> Collection[str]:
+        """Commits that some of its lists hold, but that came after the others were made."""
+
     def question_digest(self, case: Case) -> str: ...
     def would_ask(self, cases: Sequence[Case]) -> Sequence[Case]:
         """Those of `cases` that the side's filters let through."""

@@ -28,7 +28,7 @@ class Recording(ABC):
     filters: tuple[Selection, ...] = ()
     header: Header | None = None
     """None for a saved response, which does not say how it was asked for."""
-    bare_passes = frozenset[str]()
+    bare_passes = newcomers = frozenset[str]()
 
     @property
     def name(self) -> str:

@@ -17,12 +17,21 @@ class SnapshotWriter:
     """Appends one whole line per answer, unbuffered, so a kill loses nothing that arrived."""
 
     def __init__(self, path: Path, header: Header, cases: Sequence[Case]) -> None:
-        self.path, self.header, self.cases = path, header, cases
+        self.path, self.cases = path, cases
         self._positions = {case.case_id: position for position, case in enumerate(cases)}
         self._answers: dict[tuple[int, int], Answer] = {}
-        write_atomically(path, [_record_line(header)])
-        self._file = path.open("ab", buffering=0)
+        self._begin(header)
+
+    def _begin(self, header: Header) -> None:
+        write_atomically(self.path, [_record_line(header)])
+        self.header, self._file = header, self.path.open("ab", buffering=0)
         self._size = self._file.tell()
+
+    def replace_header(self, header: Header) -> None:
+        """Only before the first answer."""
+        assert not self._answers
+        self._file.close()
+        self._begin(header)
 
     def __enter__(self) -> "SnapshotWriter":
         return self
