@@ -163,6 +163,13 @@ def test_the_counts_and_a_rate_without_a_divisor():
     assert ({key: found[key] for key in counts}, found["precision_at_k"]) == (counts, 0)
 
 
+def test_one_commit_under_two_hashes_is_one_possible_hit():
+    twice = Case(**case("a", expected_commit_hashes=[sha("a"), sha("a")[:7]]))
+    outcomes = [judge(twice, answer("a"), Options()), judge(NO_MATCH, answer(), Options())]
+    found = summarise(outcomes).values()
+    assert (found["ndcg_at_k"], found["no_match_accuracy"]) == (1, 1)
+
+
 def test_repeats_are_unstable_if_their_answers_differ_and_not_if_one_is_lost():
     for other, unstable in (
         (answer("x", "a"), True),

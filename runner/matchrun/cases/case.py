@@ -2,26 +2,21 @@
 
 import hashlib
 import json
-import unicodedata
 from dataclasses import fields
 from enum import StrEnum
 from typing import Annotated, Any, NamedTuple, Self
 
 from pydantic import (
-    AfterValidator,
-    BeforeValidator,
     Field,
-    NonNegativeInt,
-    StringConstraints,
     model_validator,
 )
 from pydantic.dataclasses import dataclass
 from pydantic.json_schema import SkipJsonSchema
 
-from matchrun.errors import HALF_A_PAIR, NOT_BLANK
+from matchrun.cases import values
+from matchrun.errors import NOT_BLANK
 from matchrun.files import JsonObject
-from matchrun.hashes import HASH_PATTERN, CommitSet, same_commit
-from matchrun.strict_json import TOO_DEEP, nested_too_deep
+from matchrun.hashes import CommitSet, same_commit
 from matchrun.text import normalise
 
 QUARANTINE = "quarantine"
@@ -57,62 +52,6 @@ class Question(NamedTuple):
         return hashlib.sha256(json.dumps(self, sort_keys=True).encode()).hexdigest()[:16]
 
 
-def _as_list(value: object) -> object:
-    if type(value) is list:
-        return value
-    if isinstance(value, str):
-        return [value] if value.strip() else []
-    return [] if value is None else value
-
-
-def _as_ids(value: object) -> object:
-    return [value] if isinstance(value, int | float) else _as_list(value)
-
-
-def _as_id(value: object) -> object:
-    if isinstance(value, bool):
-        raise ValueError("must be an integer, not true or false")
-    return None if value == "" else value
-
-
-def _blank_as_none(value: object) -> object:
-    return None if isinstance(value, str) and not value.strip() else value
-
-
-def _sendable(item: JsonObject) -> JsonObject:
-    if nested_too_deep(item):
-        raise ValueError(TOO_DEEP)
-    try:
-        json.dumps(item, ensure_ascii=False).encode()
-    except UnicodeEncodeError:
-        raise ValueError(HALF_A_PAIR) from None
-    return item
-
-
-def canonical_id(text: str) -> str:
-    return unicodedata.normalize("NFC", text.strip())
-
-
-def canonical_tag(text: str) -> str:
-    """One spelling, or `--tag easy` would pass over a case tagged `Easy` unseen."""
-    return unicodedata.normalize("NFKC", text.strip()).lower()
-
-
-_ListOrOne = BeforeValidator(_as_list)
-_Name = Annotated[
-    str,
-    StringConstraints(strip_whitespace=True, min_length=1),
-    Field(coerce_numbers_to_str=True),
-]
-_Tag = Annotated[_Name, AfterValidator(canonical_tag)]
-_Hash = Annotated[
-    str, StringConstraints(strip_whitespace=True, to_lower=True, pattern=HASH_PATTERN)
-]
-_Hashes = Annotated[tuple[_Hash, ...], _ListOrOne]
-# Any constraint makes pydantic refuse a lone surrogate, which could not be sent as UTF-8.
-_Sentence = Annotated[str, StringConstraints(strip_whitespace=True)]
-
-
 @dataclass(frozen=True, slots=True)
 class Case:
     """A meeting's decision, with the commits that implement it.
@@ -120,58 +59,47 @@ class Case:
     The fields are the keys of a case file.
     """
 
-    case_id: Annotated[
-        _Name, AfterValidator(canonical_id), Field(description="Unique in the file.")
-    ]
+    case_id: Annotated[values.CaseId, Field(description="Unique in the file.")]
     application_title: Annotated[
         str, Field(pattern=NOT_BLANK, description="What a meeting decided to apply.")
     ]
     application_reasons: Annotated[
-        tuple[_Sentence, ...], _ListOrOne, Field(description="Why, as a list of sentences.")
+        values.Sentences, Field(description="Why, as a list of sentences.")
     ] = ()
-    application_id: Annotated[
-        int | None, BeforeValidator(_as_id), Field(description="Unique in the file.")
-    ] = None
+    application_id: Annotated[values.ApplicationId, Field(description="Unique in the file.")] = None
     expected_commit_hashes: Annotated[
-        _Hashes, Field(description="One of these must be recommended.")
+        values.Hashes, Field(description="One of these must be recommended.")
     ] = ()
     accepted_commit_hashes: Annotated[
-        _Hashes, Field(description="Not the answer, but no false positive either.")
+        values.Hashes, Field(description="Not the answer, but no false positive either.")
     ] = ()
     distractor_commit_hashes: Annotated[
-        _Hashes, Field(description="Look-alikes that are wrong.")
+        values.Hashes, Field(description="Look-alikes that are wrong.")
     ] = ()
     wrong_commit_hashes: Annotated[
-        _Hashes, Field(description="Judged, and wrong: false positives, but no distractors.")
+        values.Hashes, Field(description="Judged, and wrong: false positives, but no distractors.")
     ] = ()
     should_match: Annotated[bool, Field(description="False when nothing implements it.")] = True
     tags: Annotated[
-        tuple[_Tag, ...],
-        _ListOrOne,
+        values.Tags,
         Field(description="For slicing. `quarantine` keeps the case out of the exit code."),
     ] = ()
     timeline: Annotated[
-        tuple[Annotated[JsonObject, AfterValidator(_sendable)], ...],
-        _ListOrOne,
+        values.Timeline,
         Field(description="The steps of the discussion, passed on to the service as they are."),
     ] = ()
     meeting_group: Annotated[
-        _Tag | None,
-        BeforeValidator(_blank_as_none),
+        values.OptionalTag,
         Field(description="Cases that share it are stored in one meeting and matched together."),
     ] = None
     repository_ids: Annotated[
-        tuple[Annotated[NonNegativeInt, BeforeValidator(_as_id)], ...],
-        BeforeValidator(_as_ids),
-        AfterValidator(lambda ids: tuple(sorted(set(ids)))),
+        values.RepositoryIds,
         Field(description="This case's own repositories, in place of the target's."),
     ] = ()
     draft: Annotated[
         bool, Field(description="Asked, stored and offered for review, but never scored.")
     ] = False
-    labelled_by: Annotated[
-        _Name | None, BeforeValidator(_blank_as_none), Field(description="Who chose the labels.")
-    ] = None
+    labelled_by: Annotated[values.OptionalName, Field(description="Who chose the labels.")] = None
     notes: SkipJsonSchema[JsonObject | None] = None
     """The keys of the case that matchrun does not know."""
 

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
-from matchrun.cases.case import Case, canonical_id, canonical_tag
+from matchrun.cases.case import Case
+from matchrun.cases.values import canonical_id, canonical_tag
 from matchrun.errors import InputError
 from matchrun.text import some_of
 

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from matchrun.cases.case import canonical_id
+from matchrun.cases.values import canonical_id
 from matchrun.cli import options as o
 from matchrun.cli.runs import stored_runs
 from matchrun.cli.settings import load_settings

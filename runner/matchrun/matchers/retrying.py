@@ -53,11 +53,6 @@ class Attempts:
 
     async def __call__(self, attempt: Callable[[], Awaitable[T]]) -> T:
         """Calls `attempt` until it succeeds, fails for good, or the retries are used up."""
-
-        async def counted() -> T:
-            self.count += 1
-            return await attempt()
-
         retrying = AsyncRetrying(
             retry=_TRANSIENT,
             stop=self._gives_up,
@@ -66,7 +61,11 @@ class Attempts:
             reraise=True,
         )
         try:
-            result: T = await retrying(counted)
+            async for manager in retrying:
+                with manager:
+                    self.count += 1
+                    result = await attempt()
+                    break
         except AskError as error:
             self._log(log.debug, "failed", cause=self._retrier.safe_text(error))
             raise

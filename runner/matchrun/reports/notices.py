@@ -1,5 +1,6 @@
 """What a reader must know to take the verdict and the figures rightly."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 from matchrun.gate.verdict import Verdict
@@ -38,9 +39,9 @@ def _about_the_run(report: Report) -> Iterator[str]:
 
 
 def _under_the_threshold(report: Report) -> Iterator[str]:
-    grades = [outcome.grade for outcome in report.answered]
-    junk = sum(g.passed and not g.should_match and bool(g.roles) for g in grades)
-    weak = sum(g.rank is not None and not g.confident[g.rank - 1] for g in grades)
+    grades = Counter(outcome.grade for outcome in report.answered).items()
+    junk = sum(n for g, n in grades if g.passed and not g.should_match and g.roles)
+    weak = sum(n for g, n in grades if g.rank and not g.confident[g.rank - 1])
     if (junk or weak) and not report.is_on_another_scale:
         yield (
             f"Answers under the threshold of {report.options.confidence_threshold:g} count for "

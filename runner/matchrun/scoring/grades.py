@@ -38,9 +38,14 @@ class Grade:
         return self.rank is not None and not (self.strict and self.confident_false_positives)
 
     @cached_property
+    def hits(self) -> list[int]:
+        """The ranks of the expected commits."""
+        return self.ranks_of(EXPECTED)
+
+    @cached_property
     def rank(self) -> int | None:
         """Of the first expected commit, from 1."""
-        return next(iter(self.ranks_of(EXPECTED)), None)
+        return next(iter(self.hits), None)
 
     @property
     def reciprocal_rank(self) -> float:
@@ -59,8 +64,8 @@ class Grade:
     def badness(self) -> tuple[object, ...]:
         """Orders the repeats of one case: the greatest is the worst."""
         wrong = len(self.confident_false_positives), len(self.false_positives)
-        hits = [role is not EXPECTED for role in self.roles]
-        return not self.answered, not self.passed, -self.reciprocal_rank, wrong, hits, self.roles
+        misses = [role is not EXPECTED for role in self.roles]
+        return not self.answered, not self.passed, -self.reciprocal_rank, wrong, misses, self.roles
 
     def ranks_of(self, wanted: Role) -> list[int]:
         return [rank for rank, role in enumerate(self.roles, start=1) if role is wanted]
@@ -72,16 +77,17 @@ shared_grade = lru_cache(maxsize=16_384)(Grade)
 def roles_in(listed: Sequence[Recommendation], case: Case) -> tuple[Role, ...]:
     """A right commit is right only once: its second appearance is `REPEATED`."""
     labels = "".join(case.labels)
-    roles, seen = [], list[str]()
-    for recommendation in listed:
+    roles = [UNLABELLED] * len(listed)
+    seen: list[str] = []
+    for index, recommendation in enumerate(listed):
         commit = recommendation.commit_hash
         # Most commits have no label, which one search of a string shows.
-        role = case.role_of(commit) if commit[:MIN_HASH_DIGITS] in labels else UNLABELLED
-        if role in RIGHT:
-            if seen and any(same_commit(commit, earlier) for earlier in seen):
-                role = REPEATED
-            seen.append(commit)
-        roles.append(role)
+        if commit[:MIN_HASH_DIGITS] in labels:
+            role = roles[index] = case.role_of(commit)
+            if role in RIGHT:
+                if seen and any(same_commit(commit, earlier) for earlier in seen):
+                    roles[index] = REPEATED
+                seen.append(commit)
     return tuple(roles)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from matchrun.cases.case import DISTRACTOR, EXPECTED, UNLABELLED
+from matchrun.cases.case import DISTRACTOR, UNLABELLED
 from matchrun.scoring.grades import Grade
 
 Share = tuple[float, int]
@@ -76,7 +76,7 @@ def _silent(grade: Grade) -> Share:
 
 
 def _normalised_gain(grade: Grade) -> Share:
-    found = grade.ranks_of(EXPECTED)[: grade.possible_hits]
+    found = grade.hits[: grade.possible_hits]
     ideal = range(1, grade.possible_hits + 1)
     gained, possible = (sum(1 / math.log2(rank + 1) for rank in ranks) for ranks in (found, ideal))
     return (gained / possible, 1) if grade.should_match else NO_SHARE

@@ -4,8 +4,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-from matchrun.cases.case import LABEL_KEYS, Case, Role, canonical_tag
+from matchrun.cases.case import LABEL_KEYS, Case, Role
 from matchrun.cases.reader import case_entries, read_cases
+from matchrun.cases.values import canonical_tag
 from matchrun.errors import InputError
 from matchrun.files import JsonObject, pretty_json, read_json, write_text
 from matchrun.hashes import same_commit
