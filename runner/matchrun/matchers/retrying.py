@@ -1,10 +1,11 @@
 """Trying again after a transient failure."""
 
+import asyncio
 import random
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
-from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type
+from tenacity import RetryCallState, Retrying, retry_if_exception_type
 
 from matchrun import log
 from matchrun.matchers.failures import AskError, TransientError
@@ -53,7 +54,11 @@ class Attempts:
 
     async def __call__(self, attempt: Callable[[], Awaitable[T]]) -> T:
         """Calls `attempt` until it succeeds, fails for good, or the retries are used up."""
-        retrying = AsyncRetrying(
+        # The waits are slept here, since AsyncRetrying inspects its callbacks on every attempt,
+        # which takes an eighth of a run's CPU.
+        waits: list[float] = []
+        retrying = Retrying(
+            sleep=waits.append,
             retry=_TRANSIENT,
             stop=self._gives_up,
             wait=lambda state: self._retrier.wait(self._in_this_round or 1, _error(state)),
@@ -61,7 +66,9 @@ class Attempts:
             reraise=True,
         )
         try:
-            async for manager in retrying:
+            for manager in retrying:
+                if waits:
+                    await asyncio.sleep(waits.pop())
                 with manager:
                     self.count += 1
                     result = await attempt()
