@@ -16,6 +16,12 @@ from tests.support.builders import case, commit, read, write
 from tests.support.service import error
 from tests.support.shared import ROOT
 
+# What `make test` was given must not reach the makes that the tests start.
+MAKE_VARIABLES = {
+    *("PYTHON", "VENV", "ARGS", "FIXTURE"),
+    *("URL", "REPOSITORY_ID", "TARGET", "CASES", "BASELINE"),
+}
+
 
 def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
@@ -23,9 +29,10 @@ def blocks(page, language):
 
 def shell(command, **variables):
     env = {
-        name: value for name, value in os.environ.items() if not name.startswith(("MAKE", "MFLAGS"))
+        name: value
+        for name, value in os.environ.items()
+        if not name.startswith(("MAKE", "MFLAGS")) and name not in MAKE_VARIABLES
     }
-    env = {name: value for name, value in env.items() if name not in ("ARGS", "URL", "TARGET")}
     env |= {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{env['PATH']}", **variables}
     return subprocess.run(["sh", "-ec", command], env=env, capture_output=True, encoding="utf-8")
 
