@@ -107,6 +107,22 @@ def test_all_runs_are_cut_to_the_smallest_k_and_scored_by_one_set_of_labels(stag
     assert "Some had others for c" in shown
 
 
+def test_all_runs_are_cut_to_the_fewest_repeats(staging, matchrun):
+    def spoil_the_second_answer(call, _request):
+        if call.is_match and "meeting_id" in call.body:
+            staging.service.commits["a"] = answers.pop(0)
+
+    answers = [[commit("a")], [commit("wrong")]]
+    staging.use_cases(case("a"))
+    variant(staging, "once")
+    staging.service.fault = spoil_the_second_answer
+    flaky = staging.run("--label", "twice", "--repeat", 2, "--concurrency", 1, "--json")
+    assert flaky.json["passed_cases"] == 0
+
+    runs = matchrun("compare", "twice", "once", "--json").json["runs"]
+    assert [(run["passed_cases"], run["fixed"]) for run in runs] == [(1, []), (1, [])]
+
+
 @pytest.mark.parametrize("trouble", ["no answer for 1 case (a)", "between 0 and 1"])
 def test_a_run_without_a_verdict_shows_no_figures_and_spoils_no_others(staging, matchrun, trouble):
     variant(staging, "base", "a")
@@ -125,6 +141,9 @@ def test_a_run_without_a_verdict_shows_no_figures_and_spoils_no_others(staging, 
     assert (shown.code, shown.out[:10]) == (3, "NO VERDICT")
     assert trouble in shown.out
     assert "bad  no verdict\n\n" in shown.out
+
+    alone = matchrun("compare", "good", "bad", "--json")
+    assert (alone.code, alone.json["runs"][0]["passed_cases"]) == (3, 3)
 
     as_the_base = matchrun("compare", "bad", "good", "--json")
     assert (as_the_base.code, [r["metrics"] for r in as_the_base.json["runs"]]) == (3, [None] * 2)

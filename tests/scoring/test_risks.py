@@ -31,6 +31,7 @@ def found_by(check, golden, listed, **options):
         (MATCH, "a:0.73", 0.7, "a"),
         (MATCH, "a:0.74", 0.7, None),
         (NO_MATCH, "x:50 y:67", 70, "y"),
+        (NO_MATCH, "x:68 y:50", 70, "x"),
         (NO_MATCH, "x:66", 70, None),
         (NO_MATCH, "x:70", 70, None),
     ],
@@ -54,3 +55,8 @@ def test_a_pass_hangs_on_its_strongest_commit(golden, listed, threshold, near):
 )
 def test_a_tie_for_the_last_place(listed, tied):
     assert found_by(tied_at_cutoff, MATCH, listed, top_k=2) == tied
+
+
+@pytest.mark.parametrize(("listed", "tied"), [("a:80", None), ("a:80 x:80", "a")])
+def test_the_only_place_is_not_tied_with_itself(listed, tied):
+    assert found_by(tied_at_cutoff, MATCH, listed, top_k=1) == tied

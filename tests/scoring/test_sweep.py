@@ -1,3 +1,5 @@
+import math
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -126,3 +128,12 @@ def test_cases_that_look_alike_are_cut_one_by_one():
 
 def test_a_cut_does_not_reach_past_the_k_that_was_asked_for():
     assert swept(["x:70 y:71 a:90"], top_k=2).at(71, 2).summary.passed_cases == 0
+
+
+def test_a_case_with_two_expected_commits_needs_both_for_a_full_gain():
+    golden = Case(**case("c", expected_commit_hashes=[sha("a"), sha("b")]))
+    sweep = Sweep(Run([golden], {"c": [Answer(tuple(parse("a:72 b:71")))]}), Options())
+    gains = [
+        sweep.at(*point).summary.values()["ndcg_at_k"] for point in [(71, 2), (72, 2), (72, 1)]
+    ]
+    assert gains == pytest.approx([1, 1 / (1 + 1 / math.log2(3)), 1])
