@@ -106,7 +106,7 @@ def scale(rounds):
     def with_a_diff(count):
         return run(url, prepare(count), earlier=f"earlier-{count}")
 
-    with service(0.05, 30_000) as url:
+    with service(0, 30_000) as url:
         for count in (30_000, 3000):
             run(url, prepare(count))
             Path("results").rename(f"earlier-{count}")
