@@ -6,7 +6,6 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from matchrun import log
 from matchrun.api.evaluate import evaluate
 from matchrun.api.inputs import Cases
 from matchrun.api.probe_matcher import probe_matcher
@@ -23,6 +22,7 @@ from matchrun.diagnosis.probes import Probes
 from matchrun.diagnosis.shortfall import shortfall_of
 from matchrun.errors import InputError, NoVerdictError
 from matchrun.matchers.base import Matcher, MatchFunction
+from matchrun.matchers.bm25 import resolve_tip
 from matchrun.matchers.limits import Limits
 from matchrun.reports.explain import Explanation
 from matchrun.scoring.options import Options
@@ -140,7 +140,5 @@ def _read(paths: Iterable[Path], beside: Recording) -> Iterator[Recording]:
 
 
 def _controls(repository: Repository, cases: Sequence[Case]) -> dict[str, Control]:
-    tip = repository.resolve("HEAD")
-    if repository.is_shallow:
-        log.warning(f"{repository.path} is a shallow clone, so older commits cannot be found")
+    tip = resolve_tip(repository)
     return controls_of(cases, with_changes(repository, read_log(repository, tip))) if cases else {}

@@ -48,12 +48,8 @@ def import_(
     out: Out,
     append: Annotated[bool, o.option("--append", "Add to --out if it exists.")] = False,
     repo: Repos = None,
-    encoding: Annotated[
-        str | None, o.option("--encoding", "Of a CSV file, such as cp949.", metavar="NAME")
-    ] = None,
-    sheet: Annotated[
-        str | None, o.option("--sheet", "Which sheet of a workbook.", metavar="NAME")
-    ] = None,
+    encoding: o.Encoding = None,
+    sheet: o.Sheet = None,
 ) -> None:
     """Make cases from a spreadsheet, or drafts from a saved meeting analysis."""
     if out.exists() and not append:

@@ -82,6 +82,11 @@ Markdown = Annotated[
 Html = Annotated[Path | None, option("--html", "Write a page that works offline.", OUTPUT, "FILE")]
 Trec = Annotated[Path | None, option("--trec", "Write TREC qrels and a run.", OUTPUT, "DIR")]
 
+Encoding = Annotated[
+    str | None, option("--encoding", "Of a CSV file, such as cp949.", None, "NAME")
+]
+Sheet = Annotated[str | None, option("--sheet", "Which sheet of a workbook.", None, "NAME")]
+
 StoredRun = Annotated[
     str | None,
     typer.Argument(

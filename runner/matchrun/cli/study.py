@@ -30,10 +30,6 @@ Sources = Annotated[
 ]
 HelperOff = Annotated[str | None, o.option("--baseline", "A run with the helper off.", None, "RUN")]
 HelperOn = Annotated[str | None, o.option("--helper", "A run with the helper on.", None, "RUN")]
-Encoding = Annotated[
-    str | None, o.option("--encoding", "Of a CSV file, such as cp949.", None, "NAME")
-]
-Sheet = Annotated[str | None, o.option("--sheet", "Which sheet of a workbook.", None, "NAME")]
 
 
 @command.command()
@@ -67,8 +63,8 @@ def train(
     observations: Annotated[Path, o.option("--observations", "From observe.", None, "FILE")],
     out: Annotated[Path, o.option("--out", "A new or empty folder.", None, "DIR")],
     plan: Annotated[Path | None, o.option("--plan", "Choices to change.", None, "FILE")] = None,
-    encoding: Encoding = None,
-    sheet: Sheet = None,
+    encoding: o.Encoding = None,
+    sheet: o.Sheet = None,
 ) -> None:
     """Train heads that decide when to call the helper, and hold them to the fixed gate."""
     choices = read_plan(plan) if plan else Plan()

@@ -13,7 +13,7 @@ from matchrun.diagnosis.sightings import (
     Sightings,
     Source,
     listings_of,
-    plain_title,
+    normalised_title,
     repositories_of,
 )
 from matchrun.hashes import same_commit
@@ -109,7 +109,7 @@ class Evidence:
     def _own_by_title(self) -> dict[str, list[Listing]]:
         listings = defaultdict(list)
         for listing in self._own_listings:
-            listings[plain_title(listing.case)].append(listing)
+            listings[normalised_title(listing.case)].append(listing)
         return listings
 
     def _is_contradicted(self, sighting: Sighting) -> bool:
@@ -117,7 +117,7 @@ class Evidence:
         return self.would_have_shown(sighting) and any(
             not any(same_commit(commit, listed.commit_hash) for listed in now.commits)
             and then.answers(now.case, now.repository_ids)
-            for now in self._own_by_title.get(plain_title(then.case), ())
+            for now in self._own_by_title.get(normalised_title(then.case), ())
         )
 
     def _of_this_service(self, runs: Iterable[Recording]) -> Iterator[tuple[Sightings, bool]]:

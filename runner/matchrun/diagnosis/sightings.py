@@ -45,7 +45,7 @@ class Listing:
     def answers(self, case: Case, repository_ids: Sequence[int]) -> bool:
         """Whether its question is the one that `case` puts to those repositories."""
         return (
-            plain_title(self.case) == plain_title(case)  # Far quicker, and mostly false.
+            normalised_title(self.case) == normalised_title(case)  # Far quicker, and mostly false.
             and self.case.asks_the_same_as(case)
             and [*self.repository_ids] == [*repository_ids]
         )
@@ -96,7 +96,7 @@ class Sightings:
         return sorted(within, key=lambda sighting: sighting.rank)
 
 
-def plain_title(case: Case) -> str:
+def normalised_title(case: Case) -> str:
     return _normalised(case.application_title)
 
 

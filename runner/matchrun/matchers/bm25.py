@@ -66,15 +66,21 @@ class BM25:
         ]
 
 
+def resolve_tip(repository: Repository, until: str | None = None) -> str:
+    """The newest commit that a search of `repository` reads. It warns of a shallow clone."""
+    tip = repository.resolve(until or "HEAD")
+    if repository.is_shallow:
+        log.warning(f"{repository.path} is a shallow clone, so older commits cannot be found")
+    return tip
+
+
 def built_in(repo: Path | None, until: str | None, helper: bool) -> tuple[BM25, Target]:
     """The matcher over the history of `repo` up to `until`, or else over the sample."""
     if repo is None:
         name, description, commits = "sample", "the sample", sample_commits()
     else:
         repository, folder = Repository(repo), repo.resolve()
-        tip = repository.resolve(until or "HEAD")
-        if repository.is_shallow:
-            log.warning(f"{repo} is a shallow clone, so older commits cannot be found")
+        tip = resolve_tip(repository, until)
         name = derived_name(f"repo-{folder.name}", str(folder))
         description = f"{folder.name} at {tip[:12]}"
         commits = with_changes(repository, read_log(repository, tip))

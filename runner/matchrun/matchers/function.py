@@ -41,9 +41,8 @@ class _Calls(Session):
         return [await attempts(partial(self._attempt, query)) for query in queries]
 
     async def _attempt(self, query: Query) -> Answer:
-        await asyncio.sleep(
-            0
-        )  # Or a matcher that never awaits would hold off signals and deadlines.
+        # Or a matcher that never awaits would hold off signals and deadlines.
+        await asyncio.sleep(0)
         started = await self._pacer.turn()
         try:
             commits = [commit_json(found) for found in await self._call(query)]

@@ -7,7 +7,7 @@ from rich.text import Text
 from matchrun.reports import compare_table as table
 from matchrun.reports.compare import Comparison
 from matchrun.reports.console import Page, styled
-from matchrun.reports.markdown import literal
+from matchrun.reports.markdown import literal, literal_cell
 
 
 def terminal(comparison: Comparison, *, colour: bool = True) -> str:
@@ -61,8 +61,7 @@ def markdown(comparison: Comparison) -> str:
     lines, headings = table.lines(comparison), ["Run", "Verdict", *table.headings()]
     rows = [headings, ["---", "---", *["--:"] * len(table.headings())]]
     for line in lines:
-        # A table ends its cell at a bare pipe, even inside a code span.
-        name = "<br>".join(literal(t).replace("|", "\\|") for t in (line.name, line.meta) if t)
+        name = "<br>".join(literal_cell(t) for t in (line.name, line.meta) if t)
         cells = ("<br>".join(filter(None, (c.value, c.change, c.p_value))) for c in line.cells)
         rows.append([name, line.verdict, *cells])
     details = [f"{line.name}: {detail}" for line in lines for detail in line.details]
@@ -78,11 +77,10 @@ def markdown(comparison: Comparison) -> str:
 
 def html(comparison: Comparison) -> str:
     """One page that works offline, and has no script."""
-    from jinja2 import Environment, PackageLoader, StrictUndefined
+    from matchrun.reports.html import page_environment
 
-    loader = PackageLoader("matchrun.reports", "page")
-    pages = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True)
     title, tone = table.title(comparison)
-    return pages.get_template("compare.html").render(
+    template = page_environment().get_template("compare.html")
+    return template.render(
         comparison=comparison, table=table, title=title, tone=tone, script_hash=None
     )

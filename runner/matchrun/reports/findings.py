@@ -41,8 +41,7 @@ def trouble(report: Report, most: int) -> list[Section]:
     diff = report.leading_diff
     regressed = diff.of_kind(Kind.REGRESSED) if diff else []
     slipped = diff.slipped if diff else []
-    drops = diff.drift.drops if diff else ()
-    worst_first = {name: n for drop in drops for n, name in enumerate(drop.losers)}
+    drops, worst_first = (diff.drift.drops, diff.drift.losers) if diff else ((), {})
     slipped.sort(key=lambda change: worst_first.get(change.case.case_id, len(worst_first)))
     regressed.sort(key=lambda change: change.case.quarantined)
     found = [

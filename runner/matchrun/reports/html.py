@@ -21,7 +21,7 @@ _COMMAND = re.compile(r"`((?:matchrun |--)[^`]*)`")
 
 
 def render(report: Report) -> str:
-    environment, cases = _environment(), listed_cases(report)
+    environment, cases = page_environment(), listed_cases(report)
     sources = (environment.get_template(name).render() for name in _SCRIPTS)
     script = "\n".join(['"use strict";', *sources])
     return environment.get_template("report.html").render(
@@ -48,11 +48,11 @@ def render(report: Report) -> str:
 
 
 def render_no_verdict(why: str) -> str:
-    template = _environment().get_template("no_verdict.html")
+    template = page_environment().get_template("no_verdict.html")
     return template.render(title="no verdict", why=why, script_hash=None)
 
 
-def _environment() -> Environment:
+def page_environment() -> Environment:
     environment = Environment(
         loader=PackageLoader("matchrun.reports", "page"),
         autoescape=True,

@@ -73,7 +73,7 @@ class _Comparison:
     def __init__(self, diff: Diff) -> None:
         self.diff = diff
         self.changes = {change.case.case_id: change for change in diff.changes if change.new}
-        self.losers = {case_id for drop in diff.drift.drops for case_id in drop.losers}
+        self.losers = diff.drift.losers
 
 
 def listed_cases(report: Report) -> list[Listed]:
@@ -81,8 +81,7 @@ def listed_cases(report: Report) -> list[Listed]:
     comparisons = [_Comparison(diff) for diff in diffs.values()]
     blamed = _failing_the_gate(report)
     cases = [_listed(o, comparisons, o.case.case_id in blamed, report) for o in report.outcomes]
-    drops = comparisons[0].diff.drift.drops if comparisons else ()
-    pull = {case_id: place for drop in drops for place, case_id in enumerate(drop.losers)}
+    pull = comparisons[0].losers if comparisons else {}
     order = {badge: place for place, badge in enumerate(BADGES)}
 
     def badness(case: Listed) -> tuple[object, ...]:
@@ -106,11 +105,7 @@ def error_counts(cases: Sequence[Listed]) -> list[tuple[str, int]]:
 def _failing_the_gate(report: Report) -> set[str]:
     if (gate := report.gate) is None:
         return set()
-    blamed = set(gate.failed_cases)
-    if gate.diff:
-        blamed.update(gate.diff.gated_ids(Kind.REGRESSED))
-        blamed.update(case_id for drop in gate.diff.drift.drops for case_id in drop.losers)
-    return blamed
+    return {*gate.failed_cases, *(gate.diff.blamed if gate.diff else ())}
 
 
 def _listed(

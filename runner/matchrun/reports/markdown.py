@@ -56,7 +56,10 @@ def _lines(report: Report) -> Iterator[str]:
         yield "### Tags\n"
         yield from _table(
             ["Tag", *figures.summary_headings()],
-            ([_cell(tag), *figures.summary_cells(summary)] for tag, summary in tags[:_MOST_ROWS]),
+            (
+                [literal_cell(tag), *figures.summary_cells(summary)]
+                for tag, summary in tags[:_MOST_ROWS]
+            ),
         )
         yield _more(len(tags) - _MOST_ROWS)
     yield literal(wording.provenance(report))
@@ -67,7 +70,7 @@ def _unmentioned(text: str) -> str:
     return text.replace("@", " at ")
 
 
-def _cell(text: str) -> str:
+def literal_cell(text: str) -> str:
     # A table ends its cell at a bare pipe, even inside a code span.
     return literal(text).replace("|", "\\|")
 

@@ -7,7 +7,7 @@ from matchrun.cases.case import UNLABELLED
 from matchrun.gate.acceptance import finds_anything
 from matchrun.gate.verdict import Verdict
 from matchrun.reports.report import Report
-from matchrun.scoring.changes import Change, Kind, place_of
+from matchrun.scoring.changes import Change, place_of
 from matchrun.text import counted
 
 
@@ -17,10 +17,7 @@ def next_steps(report: Report) -> list[str]:
         return []
     if report.header is None:
         return []
-    regressed = diff.gated_ids(Kind.REGRESSED)
-    blamed = dict.fromkeys(
-        [*regressed, *(name for drop in diff.drift.drops for name in drop.losers)]
-    )
+    blamed = dict.fromkeys(diff.blamed)
     steps = []
     if risen := sum(_unlabelled_risers(c) for c in diff.changes if c.case.case_id in blamed):
         steps.append(

@@ -134,7 +134,7 @@ class Report:
     @property
     def is_an_outage(self) -> bool:
         """Quarantine excuses a case, but not a run that stopped before any answer."""
-        answers = (a for case in self.recording.cases for a in self.recording.answers[case.case_id])
+        answers = self.recording.every_answer()
         return self.stopped is not None and all(answer.error is not None for answer in answers)
 
     @cached_property
@@ -160,7 +160,7 @@ class Report:
 
     @cached_property
     def effort(self) -> Effort:
-        answers = [a for case in self.recording.cases for a in self.recording.answers[case.case_id]]
+        answers = list(self.recording.every_answer())
         retries = sum(answer.attempts - 1 for answer in answers if answer.attempts)
         latencies = sorted(a.latency_ms for a in answers if a.latency_ms is not None)
         if not latencies:
@@ -172,6 +172,6 @@ class Report:
         """For each answer that a resume carried over, its seconds of age when the run began."""
         if self.header is None:
             return []
-        answers = (a for case in self.recording.cases for a in self.recording.answers[case.case_id])
+        answers = self.recording.every_answer()
         arrivals = (answer.carried_from for answer in answers if answer.carried_from)
         return [(self.header.started_at - arrival).total_seconds() for arrival in arrivals]

@@ -36,6 +36,11 @@ class Diff:
         return [c for c in self.changes if c.new and c.case.case_id in self.drift.slipped]
 
     @property
+    def blamed(self) -> list[str]:
+        """The cases outside quarantine that regressed, and then those behind a drop."""
+        return list(dict.fromkeys([*self.gated_ids(Kind.REGRESSED), *self.drift.losers]))
+
+    @property
     def failed_by_newcomers(self) -> list[str]:
         """The no-match cases that regressed, and whose confident commits are all newcomers."""
         regressed = (

@@ -44,6 +44,11 @@ class Drift:
     recommendations: int
 
     @property
+    def losers(self) -> dict[str, int]:
+        """The cases behind any drop, each with its place among those of a drop, the worst at 0."""
+        return {case_id: place for drop in self.drops for place, case_id in enumerate(drop.losers)}
+
+    @property
     def has_too_many_newcomers(self) -> bool:
         return sum(self.newcomers.values()) > MOST_NEWCOMERS * self.recommendations + ROUNDING
 

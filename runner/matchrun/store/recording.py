@@ -56,6 +56,10 @@ class Recording(ABC):
     def notice(self) -> str | None:
         """The remark that the service puts beside its applications."""
 
+    def every_answer(self) -> Iterator[Answer]:
+        """Of each repeat of each of `cases`."""
+        return (answer for case in self.cases for answer in self.answers[case.case_id])
+
     def question_digest(self, case: Case) -> str:
         return case.question().digest()
 
