@@ -44,7 +44,7 @@ def test_a_meeting_becomes_two_guarded_cases(matchrun, review, service, tmp_path
     first, second = read("cases/golden.json")["cases"]
     assert (first["expected_commit_hashes"], second["should_match"]) == ([right], False)
     gate, answers = commands[-1], service.commits
-    for spoilt in ({}, answers | {not_built["application_title"]: [commit("stray")]}):
+    for spoilt in ({}, answers | {not_built["application_title"]: [commit("", commit_hash=other)]}):
         service.commits = spoilt
         assert matchrun(*gate).code == 1
 

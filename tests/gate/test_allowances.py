@@ -36,7 +36,7 @@ async def test_only_commits_that_tie_on_both_sides_may_swap(team, old, new, code
 
 
 async def test_a_tie_does_not_excuse_a_case_that_fails(team):
-    team.has("a", "p q r s:80 a:80")
+    team.has("a", "p q r s:80 a:80", wrong_commit_hashes=sha("t"))
     code, gate = await team.judges(a="p q r s:80 t:80")
     assert (code, gate["regressed"], "mean_reciprocal_rank" in gate["dropped"]) == (1, ["a"], True)
 
@@ -53,7 +53,7 @@ async def test_a_tie_does_not_excuse_a_case_that_fails(team):
         ({"a": "a old:80"}, 1, 0),
         ({"a": "a judged:80"}, 1, 0),
         ({"a": "a new:80 new:80"}, 1, 1),
-        ({"a": "new:95 a"}, 1, 1),
+        ({"a": "new:95 a"}, 2, 1),
     ],
 )
 async def test_a_newcomer_is_left_out_of_precision_while_the_rest_holds_still(
@@ -113,6 +113,57 @@ async def test_a_newcomer_fails_a_no_match_case(team):
     assert any(reason.startswith("only newcomers fail none, so") for reason in gate["reasons"])
 
 
+@pytest.mark.parametrize(
+    ("old", "new", "code"),
+    [
+        ("p q r s:85 a:80", "n:95 p q r s:85", 2),
+        ("p q r s:85 a:80", "p q r s:85 n:80", 2),
+        ("a:80 p:75", "n:95 a:80 p:75 weak:60", 2),
+        ("p q:85 r: s: a:", "p q:85 r: s: n:", 2),
+        ("p q r s:85 a:80", "p q r s:85 n:79", 1),
+        ("p q r s a", "p q r s n", 1),
+        ("p: q: r: s: a:", "p: q: r: s: n:", 1),
+        ("p a:80", "p n:85", 1),
+        ("a p:80", "n:95 p:80 a", 1),
+        ("a", "n:95 c0:92 a", 1),
+        ("a", "n:95 n:95 a", 1),
+        ("a", "n:95 a:88", 1),
+        ("a", "weak:60 a", 1),
+    ],
+)
+async def test_a_loss_that_a_grown_index_alone_explains_is_neither_red_nor_green(
+    team, old, new, code
+):
+    team.has_many(2)
+    team.has("a", old)
+    assert (await team.judges(a=new))[0] == code
+
+
+async def test_a_newcomer_in_a_no_match_case_waits_for_its_label(team):
+    team.has_many(3)
+    team.has("none", "", should_match=False)
+    await team.accept()
+    team.lists["none"] = "new:72"
+    waiting = await team.gate()
+    assert (waiting.verdict, waiting.exit_code) == ("gate not applied", 2)
+    for due in ("could have made none worse", "matchrun cases review", "matchrun accept"):
+        assert any(due in reason for reason in waiting.to_json()["gate"]["reasons"]), due
+    assert (await team.gate(fail_on_failure=True)).exit_code == 1
+    assert (await team.gate(min={"no_match_accuracy": 1})).exit_code == 1
+
+    team.has("none", "new:72", should_match=False, wrong_commit_hashes=sha("new"))
+    assert (await team.gate()).exit_code == 1
+    team.has("none", "new:72", expected_commit_hashes=sha("new"))
+    assert (await team.gate()).exit_code == 0
+
+
+@pytest.mark.parametrize("other", ["", "x:80 c0", "c0:95 x:80"], ids=["lost", "lower", "rescored"])
+async def test_a_grown_index_hides_no_other_loss(team, other):
+    team.has_many(3, "{} x:80")
+    team.has("none", "", should_match=False)
+    assert (await team.judges(none="new:72", c0=other))[0] == 1
+
+
 async def test_a_newcomer_that_one_case_takes_in_is_still_new_to_the_others(team):
     team.has_many(6)
     team.has("none", "", should_match=False)
@@ -120,7 +171,7 @@ async def test_a_newcomer_that_one_case_takes_in_is_still_new_to_the_others(team
     await team.accept()
     team.lists |= {"none": "new:72", "last": "new:72", "c0": "c0 new:72"}
     for name, left in (("none", 2), ("last", 1)):
-        assert (await team.gate()).exit_code == 1
+        assert (await team.gate()).exit_code == 2
         accept(case_ids=[name], yes=True)
         team.lists[name] = "new:73"
         assert (await team.gate()).to_json()["gate"]["newcomers"] == left

@@ -21,6 +21,7 @@ class Obstacle(Enum):
     GUARDED_CASES_MISSING = auto()
     NO_GUARDED_CASE_ASKED = auto()
     TOO_MANY_NEWCOMERS = auto()
+    WORSE_BY_NEWCOMERS = auto()
     NOTHING_IN_COMMON = auto()
     OLD_SIDE_FILTERED = auto()
     NOTHING_PASSES = auto()
@@ -54,7 +55,8 @@ class Gate:
 
     @property
     def is_red(self) -> bool:
-        return bool(self.failed_cases or self.broken_bounds or (self.diff and self.diff.is_worse))
+        is_worse = self.diff and self.diff.is_worse_beyond_growth
+        return bool(self.failed_cases or self.broken_bounds or is_worse)
 
 
 def against_baseline(
@@ -113,7 +115,10 @@ def apply_gates(
     if undefined := [bound.metric.key for bound, value in values if value is None]:
         obstacles[Obstacle.METRIC_UNDEFINED] = undefined
     gate = Gate(regression, failed, broken, obstacles)
-    if gate.diff and gate.diff.drift.has_too_many_newcomers and not gate.is_red:
-        crowded = {Obstacle.TOO_MANY_NEWCOMERS: list(gate.diff.drift.newcomers)}
-        return Gate(regression, obstacles=obstacles | crowded)
-    return gate
+    if gate.diff is None or gate.is_red:
+        return gate
+    if gate.diff.is_worse:
+        obstacles[Obstacle.WORSE_BY_NEWCOMERS] = gate.diff.blamed
+    elif gate.diff.drift.has_too_many_newcomers:
+        obstacles[Obstacle.TOO_MANY_NEWCOMERS] = list(gate.diff.drift.newcomers)
+    return Gate(regression, obstacles=obstacles)

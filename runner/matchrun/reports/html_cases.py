@@ -103,7 +103,7 @@ def error_counts(cases: Sequence[Listed]) -> list[tuple[str, int]]:
 
 
 def _failing_the_gate(report: Report) -> set[str]:
-    if (gate := report.gate) is None:
+    if (gate := report.gate) is None or not gate.is_red:
         return set()
     return {*gate.failed_cases, *(gate.diff.blamed if gate.diff else ())}
 

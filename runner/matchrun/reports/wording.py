@@ -151,6 +151,11 @@ def _obstacle(obstacle: Obstacle, about: Sequence[str], gate: Gate, report: Repo
                 "over a third of the recommendations are newcomers, which nobody has judged; "
                 f"label them with {review_command(report)}"
             )
+        case Obstacle.WORSE_BY_NEWCOMERS:
+            steps = f"label the newcomers with {review_command(report)}"
+            if gate.diff is report.baseline_diff:
+                steps += f", or, if the matcher is unchanged, run {accept_command(report)}"
+            return f"a grown index alone could have made {some_of(about)} worse; {steps}"
         case Obstacle.NOTHING_IN_COMMON:
             return "the two sides have no answered case in common outside quarantine"
         case Obstacle.OLD_SIDE_FILTERED:

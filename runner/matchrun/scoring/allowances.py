@@ -6,7 +6,7 @@ from itertools import groupby
 
 from matchrun.answers import Recommendation
 from matchrun.cases.case import UNLABELLED
-from matchrun.hashes import CommitSet
+from matchrun.hashes import CommitSet, same_commit
 from matchrun.scoring.changes import place_of
 from matchrun.scoring.outcomes import Outcome
 from matchrun.scoring.risks import ROUNDING
@@ -62,9 +62,27 @@ def kept_confidences(old: Outcome, new: Outcome, point: float) -> bool:
 
 def count_newcomers(old: Outcome, new: Outcome, known: CommitSet) -> int:
     """The commits that came into a list and are confident, unlabelled and not `known`."""
+    places = _places_of_arrivals(old, new, known)
+    return len(CommitSet(new.top[i].commit_hash for i in places if new.grade.confident[i]))
+
+
+def has_only_grown(old: Outcome, new: Outcome, known: CommitSet, top_k: int, *, ties: bool) -> bool:
+    """Whether the new list is the old one with unknown commits slotted in, and cut at K."""
+    places = _places_of_arrivals(old, new, known)
+    kept = [commit for place, commit in enumerate(new.top) if place not in places]
+    arrivals = CommitSet(new.top[place].commit_hash for place in places)
+    if len(kept) > len(old.top) or len(arrivals) < len(places):
+        return False
+    pairs = zip(old.top, kept, strict=False)
+    if not all(same_commit(was.commit_hash, now.commit_hash) for was, now in pairs):
+        return False
+    # A commit that scored above the last place was lost, and not pushed out.
+    last, gone = new.top[-1].confidence or 0, (r.confidence or 0 for r in old.top[len(kept) :])
+    return all(len(new.top) == top_k and (was < last or (ties and was == last)) for was in gone)
+
+
+def _places_of_arrivals(old: Outcome, new: Outcome, known: CommitSet) -> list[int]:
+    """Where the new list has a commit that is unlabelled, not `known` and not in the old list."""
     before = CommitSet(commit.commit_hash for commit in old.top)
-    listed = zip(new.top, new.grade.roles, new.grade.confident, strict=True)
-    unlabelled = (
-        r.commit_hash for r, role, confident in listed if confident and role is UNLABELLED
-    )
-    return len(CommitSet(h for h in unlabelled if h and h not in known and h not in before))
+    unlabelled = ((i, r.commit_hash) for i, r in enumerate(new.top) if new.roles[i] is UNLABELLED)
+    return [place for place, h in unlabelled if h and h not in known and h not in before]

@@ -42,16 +42,13 @@ class Diff:
 
     @property
     def failed_by_newcomers(self) -> list[str]:
-        """The no-match cases that regressed, and whose confident commits are all newcomers."""
-        regressed = (
-            c.new for c in self.of_kind(Kind.REGRESSED) if c.new and not c.case.should_match
-        )
-        newcomers = self.drift.newcomers
-        return [
-            o.case.case_id
-            for o in regressed
-            if newcomers.get(o.case.case_id) == sum(o.grade.confident)
-        ]
+        """The cases that regressed though their lists only took in newcomers."""
+        return [name for name in self.gated_ids(Kind.REGRESSED) if name in self.drift.grown]
+
+    @property
+    def is_worse_beyond_growth(self) -> bool:
+        """Whether a loss remains that a grown index alone could not have caused."""
+        return not self.drift.grown.issuperset(self.blamed)
 
     @property
     def is_worse(self) -> bool:

@@ -7,7 +7,13 @@ from typing import NamedTuple
 
 from matchrun.answers import Answer
 from matchrun.hashes import CommitSet
-from matchrun.scoring.allowances import can_tie, count_newcomers, kept_confidences, with_ties_undone
+from matchrun.scoring.allowances import (
+    can_tie,
+    count_newcomers,
+    has_only_grown,
+    kept_confidences,
+    with_ties_undone,
+)
 from matchrun.scoring.changes import Change, Kind
 from matchrun.scoring.grades import Grade
 from matchrun.scoring.metrics import METRICS, Metric
@@ -41,6 +47,8 @@ class Drift:
     """The cases with the same verdict and a worse list."""
     newcomers: Mapping[str, int]
     """How many each case has."""
+    grown: frozenset[str]
+    """The cases whose list took in newcomers, and changed in no other way."""
     recommendations: int
 
     @property
@@ -57,6 +65,7 @@ class _Graded(NamedTuple):
     change: Change
     old: Grade
     new: Grade
+    has_only_grown: bool = False
 
 
 def drift_of(
@@ -81,7 +90,9 @@ def drift_of(
         if abs(now - was) > allowed * was + ROUNDING:
             (gains if metric.gain(was, now) > 0 else drops).append(move)
     newcomers = {g.change.case.case_id: g.new.newcomers for g in gated if g.new.newcomers}
-    return Drift(drops, gains, frozenset(slipped), newcomers, sum(len(g.new.roles) for g in gated))
+    grown = frozenset(g.change.case.case_id for g in gated if g.has_only_grown)
+    recommendations = sum(len(g.new.roles) for g in gated)
+    return Drift(drops, gains, frozenset(slipped), newcomers, grown, recommendations)
 
 
 def _pull(metric: Metric, old_value: float, graded: _Graded) -> float:
@@ -107,11 +118,14 @@ def _with_allowances(changes: Sequence[Change], old: Side, options: Options) -> 
         if change.kind is not Kind.SAME and change.case.is_gated and not change.edited
     )
     for change, before, after in pairs:
-        grade = before.grade
+        grade, grown = before.grade, False
         if change.kind is not Kind.SAME:
             if ties and before.passed == after.passed:
                 undone = with_ties_undone(before, after, options.top_k)
                 after = judge(change.case, Answer(undone), options)
             newcomers = count_newcomers(before, after, known) if steady and not change.edited else 0
-            grade = replace(after.grade, newcomers=newcomers) if newcomers else after.grade
-        yield _Graded(change, before.grade, grade)
+            grade = after.grade
+            if newcomers:
+                grade = replace(grade, newcomers=newcomers)
+                grown = has_only_grown(before, after, known, options.top_k, ties=ties)
+        yield _Graded(change, before.grade, grade, grown)
