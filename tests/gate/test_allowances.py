@@ -164,6 +164,16 @@ async def test_a_grown_index_hides_no_other_loss(team, other):
     assert (await team.judges(none="new:72", c0=other))[0] == 1
 
 
+async def test_a_drop_that_no_single_case_is_behind_is_red(team):
+    team.has("a", "ok", accepted_commit_hashes=sha("ok"))
+    team.has("none", "", should_match=False)
+    before = await team.run()
+    team.lists["a"] = ""
+    after = await team.run()
+    report = diff(before.recording.path, after.recording.path, fail_on_regression=True)
+    assert (report.exit_code, report.to_json()["dropped"]) == (1, ["precision_at_k"])
+
+
 async def test_a_newcomer_that_one_case_takes_in_is_still_new_to_the_others(team):
     team.has_many(6)
     team.has("none", "", should_match=False)

@@ -48,7 +48,8 @@ class Diff:
     @property
     def is_worse_beyond_growth(self) -> bool:
         """Whether a loss remains that a grown index alone could not have caused."""
-        return not self.drift.grown.issuperset(self.blamed)
+        blamed = self.blamed  # Empty where precision fell because every list was emptied.
+        return not self.drift.grown.issuperset(blamed) if blamed else self.is_worse
 
     @property
     def is_worse(self) -> bool:
