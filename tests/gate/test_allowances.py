@@ -152,9 +152,30 @@ async def test_a_newcomer_in_a_no_match_case_waits_for_its_label(team):
     assert (await team.gate(min={"no_match_accuracy": 1})).exit_code == 1
 
     team.has("none", "new:72", should_match=False, wrong_commit_hashes=sha("new"))
-    assert (await team.gate()).exit_code == 1
+    labelled = await team.gate()
+    assert labelled.exit_code == 2
+    assert ("matchrun accept" in str(labelled), "cases review" in str(labelled)) == (True, False)
     team.has("none", "new:72", expected_commit_hashes=sha("new"))
     assert (await team.gate()).exit_code == 0
+
+
+@pytest.mark.parametrize(
+    ("role", "listed"),
+    [("wrong", "a new:80"), ("distractor", "a new:80"), ("accepted", "new:95 a")],
+)
+async def test_labelling_a_newcomer_does_not_fail_an_unchanged_matcher(team, role, listed):
+    label = {f"{role}_commit_hashes": sha("new")}
+    team.has_many(3)
+    team.has("a", "a")
+    await team.accept()
+    team.has("a", listed, **label)
+    assert (await team.gate()).exit_code == 2
+    team.lists["c0"] = "c0:80"
+    assert (await team.gate()).exit_code == 1
+
+    # A commit that the baseline has a label for is older than the baseline.
+    team.has("a", "a", **label)
+    assert (await team.judges(a=listed))[0] == 1
 
 
 @pytest.mark.parametrize("other", ["", "x:80 c0", "c0:95 x:80"], ids=["lost", "lower", "rescored"])

@@ -152,10 +152,12 @@ def _obstacle(obstacle: Obstacle, about: Sequence[str], gate: Gate, report: Repo
                 f"label them with {review_command(report)}"
             )
         case Obstacle.WORSE_BY_NEWCOMERS:
-            steps = f"label the newcomers with {review_command(report)}"
+            parts = [f"a grown index alone could have made {some_of(about)} worse"]
+            if gate.diff and gate.diff.drift.newcomers.keys() & about:
+                parts.append(f"label the newcomers with {review_command(report)}")
             if gate.diff is report.baseline_diff:
-                steps += f", or, if the matcher is unchanged, run {accept_command(report)}"
-            return f"a grown index alone could have made {some_of(about)} worse; {steps}"
+                parts.append(f"if the matcher is unchanged, run {accept_command(report)}")
+            return "; ".join(parts)
         case Obstacle.NOTHING_IN_COMMON:
             return "the two sides have no answered case in common outside quarantine"
         case Obstacle.OLD_SIDE_FILTERED:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from itertools import groupby
 
 from matchrun.answers import Recommendation
-from matchrun.cases.case import UNLABELLED
+from matchrun.cases.case import UNLABELLED, Case
 from matchrun.hashes import CommitSet, same_commit
 from matchrun.scoring.changes import place_of
 from matchrun.scoring.outcomes import Outcome
@@ -60,18 +60,35 @@ def kept_confidences(old: Outcome, new: Outcome, point: float) -> bool:
     return True
 
 
-def count_newcomers(old: Outcome, new: Outcome, known: CommitSet) -> int:
-    """The commits that came into a list and are confident, unlabelled and not `known`."""
-    places = _places_of_arrivals(old, new, known)
-    return len(CommitSet(new.top[i].commit_hash for i in places if new.grade.confident[i]))
+def places_of_arrivals(old: Outcome, new: Outcome, old_case: Case, known: CommitSet) -> list[int]:
+    """Where the new list has a commit that may have joined the index since the old one.
+
+    A label that was given since then does not make a commit any older.
+    """
+    before = CommitSet(commit.commit_hash for commit in old.top)
+    return [
+        place
+        for place, commit in enumerate(r.commit_hash for r in new.top)
+        if commit and commit not in known and commit not in before
+        if UNLABELLED in (new.roles[place], old_case.role_of(commit))
+    ]
 
 
-def has_only_grown(old: Outcome, new: Outcome, known: CommitSet, top_k: int, *, ties: bool) -> bool:
-    """Whether the new list is the old one with unknown commits slotted in, and cut at K."""
-    places = _places_of_arrivals(old, new, known)
-    kept = [commit for place, commit in enumerate(new.top) if place not in places]
-    arrivals = CommitSet(new.top[place].commit_hash for place in places)
-    if len(kept) > len(old.top) or len(arrivals) < len(places):
+def count_newcomers(new: Outcome, arrivals: Iterable[int]) -> int:
+    """The arrivals that are confident, and still unlabelled."""
+    places = (i for i in arrivals if new.grade.confident[i] and new.roles[i] is UNLABELLED)
+    return len(CommitSet(new.top[place].commit_hash for place in places))
+
+
+def has_only_grown(
+    old: Outcome, new: Outcome, arrivals: Sequence[int], top_k: int, *, ties: bool
+) -> bool:
+    """Whether the new list is the old one with `arrivals` slotted in, and cut at K."""
+    if not any(new.grade.confident[place] for place in arrivals):
+        return False
+    kept = [commit for place, commit in enumerate(new.top) if place not in arrivals]
+    distinct = CommitSet(new.top[place].commit_hash for place in arrivals)
+    if len(kept) > len(old.top) or len(distinct) < len(arrivals):
         return False
     pairs = zip(old.top, kept, strict=False)
     if not all(same_commit(was.commit_hash, now.commit_hash) for was, now in pairs):
@@ -79,10 +96,3 @@ def has_only_grown(old: Outcome, new: Outcome, known: CommitSet, top_k: int, *, 
     # A commit that scored above the last place was lost, and not pushed out.
     last, gone = new.top[-1].confidence or 0, (r.confidence or 0 for r in old.top[len(kept) :])
     return all(len(new.top) == top_k and (was < last or (ties and was == last)) for was in gone)
-
-
-def _places_of_arrivals(old: Outcome, new: Outcome, known: CommitSet) -> list[int]:
-    """Where the new list has a commit that is unlabelled, not `known` and not in the old list."""
-    before = CommitSet(commit.commit_hash for commit in old.top)
-    unlabelled = ((i, r.commit_hash) for i, r in enumerate(new.top) if new.roles[i] is UNLABELLED)
-    return [place for place, h in unlabelled if h and h not in known and h not in before]

@@ -12,6 +12,7 @@ from matchrun.scoring.allowances import (
     count_newcomers,
     has_only_grown,
     kept_confidences,
+    places_of_arrivals,
     with_ties_undone,
 )
 from matchrun.scoring.changes import Change, Kind
@@ -48,7 +49,7 @@ class Drift:
     newcomers: Mapping[str, int]
     """How many each case has."""
     grown: frozenset[str]
-    """The cases whose list took in newcomers, and changed in no other way."""
+    """The cases whose list took in commits unknown to the old side, and changed in no other way."""
     recommendations: int
 
     @property
@@ -123,9 +124,10 @@ def _with_allowances(changes: Sequence[Change], old: Side, options: Options) -> 
             if ties and before.passed == after.passed:
                 undone = with_ties_undone(before, after, options.top_k)
                 after = judge(change.case, Answer(undone), options)
-            newcomers = count_newcomers(before, after, known) if steady and not change.edited else 0
             grade = after.grade
-            if newcomers:
-                grade = replace(grade, newcomers=newcomers)
-                grown = has_only_grown(before, after, known, options.top_k, ties=ties)
+            if steady and not change.edited:
+                arrivals = places_of_arrivals(before, after, change.old_case or change.case, known)
+                grown = has_only_grown(before, after, arrivals, options.top_k, ties=ties)
+                if newcomers := count_newcomers(after, arrivals):
+                    grade = replace(grade, newcomers=newcomers)
         yield _Graded(change, before.grade, grade, grown)
