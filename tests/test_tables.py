@@ -5,8 +5,8 @@ import sys
 import pytest
 from openpyxl import Workbook
 
-from matchrun.errors import InputError
-from matchrun.tables import column_key, parse_table
+from matchrun.plumbing.errors import InputError
+from matchrun.plumbing.tables import column_key, parse_table
 
 CLEAN = 'name,why\n캐시,"slow, and\ncostly"\nlog,\n'
 ROWS = [{"name": "캐시", "why": "slow, and\ncostly"}, {"name": "log", "why": ""}]

@@ -23,9 +23,9 @@ if TYPE_CHECKING:
     from matchrun.api.run import run as run
     from matchrun.cases.case import Case as Case
     from matchrun.cases.reader import read_cases as read_cases
-    from matchrun.errors import MatchrunError as MatchrunError
     from matchrun.matchers.failures import TransientError as TransientError
     from matchrun.matchers.whylog.service import WhyLog as WhyLog
+    from matchrun.plumbing.errors import MatchrunError as MatchrunError
     from matchrun.reports.report import Report as Report
     from matchrun.scoring.metrics import METRICS as METRICS
     from matchrun.scoring.metrics import Metric as Metric
@@ -46,7 +46,7 @@ _HOMES = {
     "Report": "reports.report",
     "Metric": "scoring.metrics",
     "METRICS": "scoring.metrics",
-    "MatchrunError": "errors",
+    "MatchrunError": "plumbing.errors",
 }
 __all__ = list(_HOMES)
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from matchrun.files import JsonObject
+from matchrun.plumbing.files import JsonObject
 
 Breakdown = tuple[tuple[str, float], ...]
 

@@ -6,7 +6,7 @@ import pytest
 
 from matchrun.cases.reader import read_cases
 from matchrun.cases.schema import case_file_schema
-from matchrun.errors import InputError
+from matchrun.plumbing.errors import InputError
 from tests.support.builders import case, read, sha, write
 from tests.support.shared import ROOT
 

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from matchrun.cli.settings import load_settings
-from matchrun.errors import InputError
+from matchrun.plumbing.errors import InputError
 from tests.support.builders import case, commit, write
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 from matchrun import accept, diff
-from matchrun.errors import InputError
+from matchrun.plumbing.errors import InputError
 from tests.support.builders import sha
 
 

@@ -12,7 +12,7 @@ from matchrun.matchers.limits import Limits
 from matchrun.matchers.pacing import Pacer
 from matchrun.matchers.retrying import JITTER, Retrier
 from matchrun.matchers.whylog.failures import from_status, parse_retry_after
-from matchrun.redaction import Redactor
+from matchrun.plumbing.redaction import Redactor
 
 
 @pytest.fixture(autouse=True)

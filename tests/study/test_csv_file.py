@@ -1,6 +1,6 @@
 import pytest
 
-from matchrun.errors import InputError
+from matchrun.plumbing.errors import InputError
 from matchrun.study.csv_file import from_csv, to_csv
 from matchrun.study.observations import NoMatchCase, Question
 

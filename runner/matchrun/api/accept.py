@@ -5,14 +5,14 @@ from pathlib import Path
 
 from matchrun.api.inputs import storable
 from matchrun.cases.selection import Selection
-from matchrun.errors import InputError
 from matchrun.gate.acceptance import Acceptance, plan_acceptance
 from matchrun.gate.baseline_file import read_baseline, write_baseline
+from matchrun.plumbing.errors import InputError
+from matchrun.plumbing.text import some_of
 from matchrun.store.folder import TargetFolder
 from matchrun.store.lookup import RunName, locate
 from matchrun.store.protection import protected_as
 from matchrun.store.reader import read_snapshot
-from matchrun.text import some_of
 
 
 def accept(

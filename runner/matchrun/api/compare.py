@@ -9,7 +9,8 @@ from matchrun.api.inputs import Cases, cases_from, read_recording
 from matchrun.api.settings import ScoreSettings
 from matchrun.cases.case import Case
 from matchrun.cases.selection import Selection
-from matchrun.errors import InputError
+from matchrun.plumbing.errors import InputError
+from matchrun.plumbing.text import counted, printable, some_of
 from matchrun.reports.compare import Comparison, Row
 from matchrun.scoring.comparison import Part, corrected_p_values, labelled_by, on_common_ground
 from matchrun.scoring.diff import diff_of
@@ -18,7 +19,6 @@ from matchrun.scoring.outcomes import judge_all, on_another_scale
 from matchrun.store.lookup import RunName, locate
 from matchrun.store.reader import is_snapshot, read_snapshot
 from matchrun.store.recording import Recording
-from matchrun.text import counted, printable, some_of
 
 
 def compare(

@@ -4,14 +4,15 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from matchrun import log
 from matchrun.api.inputs import Cases, cases_from, read_recording
 from matchrun.api.settings import ScoreSettings
 from matchrun.cases.case import Case
 from matchrun.cases.selection import Selection
-from matchrun.errors import InputError, NoVerdictError
 from matchrun.gate.gates import against_a_run, apply_gates
 from matchrun.gate.verdict import Verdict
+from matchrun.plumbing import log
+from matchrun.plumbing.errors import InputError, NoVerdictError
+from matchrun.plumbing.text import some_of
 from matchrun.reports.report import Report
 from matchrun.scoring.diff import diff_of
 from matchrun.scoring.outcomes import judge_all
@@ -21,7 +22,6 @@ from matchrun.store.lookup import RunName, locate, target_folder
 from matchrun.store.reader import is_snapshot, read_snapshot
 from matchrun.store.recording import Recording
 from matchrun.store.snapshot import Entry
-from matchrun.text import some_of
 
 
 def diff(

@@ -20,10 +20,10 @@ from matchrun.diagnosis.control import Control, controls_of, subjects_in, subjec
 from matchrun.diagnosis.evidence import Evidence
 from matchrun.diagnosis.probes import Probes
 from matchrun.diagnosis.shortfall import shortfall_of
-from matchrun.errors import InputError, NoVerdictError
 from matchrun.matchers.base import Matcher, MatchFunction
 from matchrun.matchers.bm25 import resolve_tip
 from matchrun.matchers.limits import Limits
+from matchrun.plumbing.errors import InputError, NoVerdictError
 from matchrun.reports.explain import Explanation
 from matchrun.scoring.options import Options
 from matchrun.store.folder import TargetFolder, log_damage

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from matchrun.cases.reader import DEFAULT_CASE_FILES
-from matchrun.files import pretty_json, write_new
+from matchrun.plumbing.files import pretty_json, write_new
 from matchrun.store.protection import SETTINGS_FILE
 
 _SETTINGS = """\

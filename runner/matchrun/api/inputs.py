@@ -6,11 +6,11 @@ from pathlib import Path
 from matchrun.cases.case import Case
 from matchrun.cases.clashes import clashes
 from matchrun.cases.reader import read_cases
-from matchrun.errors import InputError
-from matchrun.redaction import without_url_secrets
+from matchrun.plumbing.errors import InputError
+from matchrun.plumbing.redaction import without_url_secrets
+from matchrun.plumbing.text import printable
 from matchrun.store.reader import is_snapshot, read_snapshot
 from matchrun.store.recording import Recording, read_saved_response
-from matchrun.text import printable
 
 Cases = Iterable[Case] | str | Path
 """The cases themselves, or the path of their file."""

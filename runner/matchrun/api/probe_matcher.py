@@ -4,13 +4,13 @@ import re
 from pathlib import Path
 from typing import Literal
 
-from matchrun import log
-from matchrun.errors import InputError
 from matchrun.matchers.base import Matcher, MatchFunction
 from matchrun.matchers.bm25 import built_in
 from matchrun.matchers.function import FunctionMatcher
 from matchrun.matchers.target import Target
 from matchrun.matchers.whylog.requests import ServiceOptions
+from matchrun.plumbing import log
+from matchrun.plumbing.errors import InputError
 from matchrun.store.schema import Header
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from matchrun import __version__, log
+from matchrun import __version__
 from matchrun.api.inputs import Cases, cases_from, meta_from, read_recording, storable
 from matchrun.api.settings import RunSettings
 from matchrun.batch.filling import OnProgress, fill
@@ -13,12 +13,13 @@ from matchrun.batch.resume import resumable_run
 from matchrun.cases.case import Case
 from matchrun.cases.meetings import meetings_of
 from matchrun.cases.selection import Selection
-from matchrun.errors import InputError
 from matchrun.gate.baseline_file import read_baseline
 from matchrun.gate.gates import against_baseline, apply_gates
 from matchrun.gate.verdict import Verdict
 from matchrun.matchers.base import Matcher, MatchFunction
 from matchrun.matchers.function import FunctionMatcher
+from matchrun.plumbing import log
+from matchrun.plumbing.errors import InputError
 from matchrun.reports.report import Report
 from matchrun.scoring.changes import Kind
 from matchrun.scoring.diff import diff_of

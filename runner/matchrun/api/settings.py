@@ -5,12 +5,12 @@ from typing import Self
 
 from pydantic import ConfigDict, Field, ValidationError, ValidationInfo, field_validator
 
-from matchrun.errors import InputError, validation_problems
 from matchrun.gate.bounds import Bounds
 from matchrun.matchers.limits import Limits
+from matchrun.plumbing.errors import InputError, validation_problems
+from matchrun.plumbing.text import likely_meant, some_of
 from matchrun.scoring.options import Options
 from matchrun.store.recording import Recording
-from matchrun.text import likely_meant, some_of
 
 MAX_K = 1000
 

@@ -6,9 +6,9 @@ from typing import Any
 
 from matchrun.api.evaluate import evaluate
 from matchrun.api.inputs import Cases
-from matchrun.errors import NoVerdictError
+from matchrun.plumbing.errors import NoVerdictError
+from matchrun.plumbing.text import some_of
 from matchrun.scoring.sweep import Sweep
-from matchrun.text import some_of
 
 
 def sweep(

@@ -6,12 +6,12 @@ from itertools import islice
 
 from msgspec import structs
 
-from matchrun import log
 from matchrun.answers import Answer
 from matchrun.batch.workers import Job, OnAnswer, Workers
 from matchrun.cases.case import Case
 from matchrun.cases.meetings import Meeting
-from matchrun.errors import InputError
+from matchrun.plumbing import log
+from matchrun.plumbing.errors import InputError
 from matchrun.store.folder import TargetFolder
 from matchrun.store.reader import read_answers
 from matchrun.store.schema import Header

@@ -8,15 +8,15 @@ from typing import NamedTuple
 
 from msgspec import structs
 
-from matchrun import log
 from matchrun.answers import Answer
 from matchrun.cases.case import Case
 from matchrun.cases.meetings import Meeting, alone, meetings_of
-from matchrun.errors import MatchrunError
 from matchrun.matchers.base import Matcher, Session, Setup, query_of
 from matchrun.matchers.failures import AskError, FatalError, TransientError
 from matchrun.matchers.limits import Limits
 from matchrun.matchers.retrying import Attempts, Retrier
+from matchrun.plumbing import log
+from matchrun.plumbing.errors import MatchrunError
 
 MEETINGS_UNTIL_DOWN = 3
 

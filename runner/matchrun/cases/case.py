@@ -14,10 +14,10 @@ from pydantic.dataclasses import dataclass
 from pydantic.json_schema import SkipJsonSchema
 
 from matchrun.cases import values
-from matchrun.errors import NOT_BLANK
-from matchrun.files import JsonObject
-from matchrun.hashes import CommitSet, same_commit
-from matchrun.text import normalise
+from matchrun.plumbing.errors import NOT_BLANK
+from matchrun.plumbing.files import JsonObject
+from matchrun.plumbing.hashes import CommitSet, same_commit
+from matchrun.plumbing.text import normalise
 
 QUARANTINE = "quarantine"
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
 
 from matchrun.cases.case import Case
-from matchrun.text import normalise, some_of
+from matchrun.plumbing.text import normalise, some_of
 
 
 def clashes(cases: Sequence[Case]) -> Iterator[str]:

@@ -8,10 +8,10 @@ from pydantic import TypeAdapter, ValidationError
 from matchrun.cases.case import KEYS, Case
 from matchrun.cases.clashes import clashes
 from matchrun.cases.typos import typos
-from matchrun.errors import InputError, validation_problems
-from matchrun.files import JsonObject, json_line, read_json, require_version
-from matchrun.strict_json import TOO_DEEP, nested_too_deep
-from matchrun.text import shorten, some_of
+from matchrun.plumbing.errors import InputError, validation_problems
+from matchrun.plumbing.files import JsonObject, json_line, read_json, require_version
+from matchrun.plumbing.strict_json import TOO_DEEP, nested_too_deep
+from matchrun.plumbing.text import shorten, some_of
 
 FORMAT_VERSION = 1
 MAX_CASES = 200_000

@@ -6,7 +6,7 @@ from pydantic import BaseModel, Field, TypeAdapter
 
 from matchrun.cases.case import Case
 from matchrun.cases.reader import MAX_CASES
-from matchrun.files import JsonObject
+from matchrun.plumbing.files import JsonObject
 
 _Cases = Annotated[list[Case], Field(min_length=1, max_length=MAX_CASES)]
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from matchrun.cases.case import Case
 from matchrun.cases.values import canonical_id, canonical_tag
-from matchrun.errors import InputError
-from matchrun.text import some_of
+from matchrun.plumbing.errors import InputError
+from matchrun.plumbing.text import some_of
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from matchrun.cases.case import KEYS
-from matchrun.files import JsonObject
-from matchrun.text import likely_meant
+from matchrun.plumbing.files import JsonObject
+from matchrun.plumbing.text import likely_meant
 
 _FILLER_WORDS = {"application", "case", "commit", "hash", "id", "sha", "should"}
 # Stored files hold notes such as "craft", "labeled_by", "wrong" and "repository", and must open.

@@ -12,10 +12,10 @@ from pydantic import (
     StringConstraints,
 )
 
-from matchrun.errors import HALF_A_PAIR
-from matchrun.files import JsonObject
-from matchrun.hashes import HASH_PATTERN
-from matchrun.strict_json import TOO_DEEP, nested_too_deep
+from matchrun.plumbing.errors import HALF_A_PAIR
+from matchrun.plumbing.files import JsonObject
+from matchrun.plumbing.hashes import HASH_PATTERN
+from matchrun.plumbing.strict_json import TOO_DEEP, nested_too_deep
 
 
 def _as_list(value: object) -> object:

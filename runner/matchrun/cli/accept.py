@@ -8,8 +8,8 @@ from matchrun.cli import options as o
 from matchrun.cli.runs import locate
 from matchrun.cli.settings import load_settings
 from matchrun.cli.streams import emit
-from matchrun.errors import InputError
 from matchrun.gate.acceptance import Acceptance
+from matchrun.plumbing.errors import InputError
 from matchrun.reports.acceptance import render_plan, render_result
 from matchrun.store.reader import read_entry
 

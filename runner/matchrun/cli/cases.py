@@ -6,7 +6,6 @@ from typing import Annotated
 
 import typer
 
-from matchrun import log
 from matchrun.cases.reader import MAX_CASES, read_cases
 from matchrun.cases.schema import case_file_schema
 from matchrun.cases.selection import Selection
@@ -23,10 +22,11 @@ from matchrun.curation.mining import mine_cases
 from matchrun.curation.reviewing import rankings
 from matchrun.curation.reviewing.pool import pool
 from matchrun.curation.reviewing.review import listing, open_case_file, outcome, review_in_terminal
-from matchrun.errors import Exit, InputError
-from matchrun.files import pretty_json, refuse_existing
+from matchrun.plumbing import log
+from matchrun.plumbing.errors import Exit, InputError
+from matchrun.plumbing.files import pretty_json, refuse_existing
+from matchrun.plumbing.text import counted
 from matchrun.store.reader import read_snapshot
-from matchrun.text import counted
 
 command = typer.Typer(help="Grow the golden set and keep it true.", no_args_is_help=True)
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from matchrun.errors import InputError
+from matchrun.plumbing.errors import InputError
 
 _MAY_BE_EMPTY = ("--label", "--reason")
 _REPORT_FLAGS = ("--junit", "--markdown", "--html")

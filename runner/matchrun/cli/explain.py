@@ -17,8 +17,8 @@ from matchrun.cli.settings import load_settings
 from matchrun.cli.signals import run_until_signal
 from matchrun.cli.streams import emit, emit_json, say
 from matchrun.cli.targets import configured_matcher
-from matchrun.errors import InputError
 from matchrun.matchers.limits import Limits
+from matchrun.plumbing.errors import InputError
 from matchrun.reports import explain_text
 from matchrun.store.reader import is_snapshot, read_entry
 

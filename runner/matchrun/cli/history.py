@@ -9,7 +9,7 @@ from matchrun.cli import options as o
 from matchrun.cli.runs import stored_runs
 from matchrun.cli.settings import load_settings
 from matchrun.cli.streams import emit, emit_json
-from matchrun.errors import InputError
+from matchrun.plumbing.errors import InputError
 from matchrun.reports import history
 from matchrun.store.folder import log_damage
 from matchrun.store.history import past_outcomes

@@ -16,8 +16,8 @@ import typer
 from matchrun import __version__
 from matchrun.cli.command_line import CommandLine
 from matchrun.cli.streams import emit, logging_to_stderr, say
-from matchrun.errors import Exit, Interrupted, MatchrunError
-from matchrun.redaction import without_url_secrets
+from matchrun.plumbing.errors import Exit, Interrupted, MatchrunError
+from matchrun.plumbing.redaction import without_url_secrets
 
 # Each is a module here, whose `command` is a function or a `typer.Typer` of subcommands.
 COMMANDS = (

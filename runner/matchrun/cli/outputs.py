@@ -9,8 +9,8 @@ import typer
 from matchrun.cli.command_line import CommandLine
 from matchrun.cli.settings import named_files
 from matchrun.cli.streams import emit, emit_json, say
-from matchrun.errors import MatchrunError
 from matchrun.gate.verdict import Verdict
+from matchrun.plumbing.errors import MatchrunError
 from matchrun.reports.files import ReportFiles
 from matchrun.reports.report import Report
 

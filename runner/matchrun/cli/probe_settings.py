@@ -4,8 +4,8 @@ from pydantic import SecretStr
 
 from matchrun.cli.settings import Settings, load_settings, read_settings_file
 from matchrun.cli.streams import say
-from matchrun.errors import InputError
 from matchrun.matchers.whylog.address import Address
+from matchrun.plumbing.errors import InputError
 from matchrun.store.schema import Header
 
 

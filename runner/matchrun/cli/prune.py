@@ -8,8 +8,8 @@ from matchrun.cli import options as o
 from matchrun.cli.runs import stored_runs
 from matchrun.cli.settings import load_settings
 from matchrun.cli.streams import emit
+from matchrun.plumbing.text import counted
 from matchrun.store.history import prunable
-from matchrun.text import counted
 
 Keep = Annotated[int, typer.Option(min=0, metavar="N", help="How many of the newest runs stay.")]
 DryRun = Annotated[bool, o.option("--dry-run", "List what would go, and remove nothing.")]

@@ -16,9 +16,9 @@ from matchrun.cli.settings import load_settings
 from matchrun.cli.signals import run_until_signal
 from matchrun.cli.streams import choose_log
 from matchrun.cli.targets import built_in_matcher, check_flags, configured_matcher
-from matchrun.errors import InputError, MatchrunError, NoVerdictError
-from matchrun.files import bundled
 from matchrun.gate.bounds import Bounds
+from matchrun.plumbing.errors import InputError, MatchrunError, NoVerdictError
+from matchrun.plumbing.files import bundled
 from matchrun.reports.files import ReportFiles
 
 Url = Annotated[str | None, option("--url", "The base URL, or the full match URL.", TARGET, "URL")]

@@ -12,8 +12,8 @@ from matchrun.cli.settings import load_settings
 from matchrun.cli.signals import run_until_signal
 from matchrun.cli.streams import emit, say
 from matchrun.cli.targets import check_flags
-from matchrun.errors import InputError
 from matchrun.matchers.whylog.server import Backend, serving
+from matchrun.plumbing.errors import InputError
 
 Replayed = Annotated[
     str | None, o.option("--snapshot", "Replay a snapshot, or a run by label.", o.TARGET, "FILE")

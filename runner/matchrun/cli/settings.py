@@ -11,13 +11,13 @@ from pydantic import Field, SecretStr, field_validator
 
 from matchrun.api.settings import RunSettings
 from matchrun.cases.reader import DEFAULT_CASE_FILES
-from matchrun.errors import InputError
-from matchrun.files import read_bytes
 from matchrun.gate.bounds import Bounds, read_limits
 from matchrun.matchers.whylog.address import Address
 from matchrun.matchers.whylog.requests import ServiceOptions
+from matchrun.plumbing.errors import InputError
+from matchrun.plumbing.files import read_bytes
+from matchrun.plumbing.text import likely_meant
 from matchrun.store.protection import SETTINGS_FILE
-from matchrun.text import likely_meant
 
 _PREFIX = "MATCHRUN_"
 _WHAT_TO_ASK = ("url", "matcher")

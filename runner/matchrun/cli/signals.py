@@ -7,7 +7,7 @@ from collections.abc import Coroutine, Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
-from matchrun.errors import Interrupted
+from matchrun.plumbing.errors import Interrupted
 
 T = TypeVar("T")
 

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator, MutableMapping
 from contextlib import contextmanager
 from typing import Any, TextIO
 
-from matchrun import log
-from matchrun.text import printable
+from matchrun.plumbing import log
+from matchrun.plumbing.text import printable
 
 
 def emit(text: str) -> None:

@@ -13,8 +13,8 @@ from matchrun.cli.runs import locate
 from matchrun.cli.settings import load_settings
 from matchrun.cli.streams import emit, emit_lines, say
 from matchrun.commits.lookup import describe_tracking
-from matchrun.errors import Exit, InputError
-from matchrun.files import refuse_existing
+from matchrun.plumbing.errors import Exit, InputError
+from matchrun.plumbing.files import refuse_existing
 from matchrun.store.reader import read_snapshot
 from matchrun.study.folder import verify_study
 from matchrun.study.observations import Observation

@@ -7,13 +7,13 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from matchrun.cli.settings import Settings, read_settings_file
-from matchrun.errors import InputError
 from matchrun.matchers.base import Matcher
 from matchrun.matchers.function import FunctionMatcher
 from matchrun.matchers.target import Target, derived_name
+from matchrun.plumbing.errors import InputError
+from matchrun.plumbing.text import some_of
 from matchrun.store.folder import check_target_name
 from matchrun.store.protection import SETTINGS_FILE
-from matchrun.text import some_of
 
 
 def check_flags(choices: Mapping[str, object], until: str | None, helper: bool) -> None:

@@ -6,7 +6,7 @@ from itertools import takewhile
 
 from matchrun.commits.git import Repository
 from matchrun.commits.history import read_log
-from matchrun.errors import InputError
+from matchrun.plumbing.errors import InputError
 
 # A bare repository's HEAD may name a branch that nobody ever pushed.
 CHECKED_OUT = ("--ignore-missing", "HEAD")

@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from matchrun.errors import InputError
+from matchrun.plumbing.errors import InputError
 
 _CONFIG = ("core.quotePath=false", "log.showSignature=false", "i18n.logOutputEncoding=UTF-8")
 # Git sets these for its hooks, and they would win over the folder that the user named.

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from matchrun.commits.git import Repository
 from matchrun.commits.history import PATCH_OPTIONS
-from matchrun.errors import InputError
+from matchrun.plumbing.errors import InputError
 
 _CHANGED_LINE = re.compile(rb"(?!\+\+\+ |--- )[+-].*[\w\x80-\xff]")
 

@@ -6,8 +6,8 @@ from pathlib import Path
 from matchrun.cases.case import Case
 from matchrun.cases.clashes import clashes
 from matchrun.cases.reader import FORMAT_VERSION, case_entries, read_cases
-from matchrun.errors import InputError
-from matchrun.files import pretty_json, read_json, write_new, write_text
+from matchrun.plumbing.errors import InputError
+from matchrun.plumbing.files import pretty_json, read_json, write_new, write_text
 
 
 def write_cases(path: Path, cases: Sequence[Case], description: str = "") -> None:

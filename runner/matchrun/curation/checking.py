@@ -6,8 +6,8 @@ from matchrun.cases.case import Case
 from matchrun.cases.timeline import refused_items, skipped_items
 from matchrun.curation.checkouts import Checkout, commits_starting_with
 from matchrun.curation.hash_checks import CheckoutFacts, Findings, check_hashes
-from matchrun.errors import InputError
-from matchrun.text import counted, some_of
+from matchrun.plumbing.errors import InputError
+from matchrun.plumbing.text import counted, some_of
 
 
 def check_cases(cases: Sequence[Case], checkouts: Sequence[Checkout] = ()) -> Findings:

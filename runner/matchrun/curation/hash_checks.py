@@ -10,7 +10,7 @@ from matchrun.commits.lookup import object_kinds
 from matchrun.curation.checkouts import Checkout, commits_starting_with
 from matchrun.curation.messages import title_key
 from matchrun.curation.successors import Succession, Successors
-from matchrun.text import some_of
+from matchrun.plumbing.text import some_of
 
 _NOT_REACHABLE = {
     "commit": "is reachable from no branch or tag",

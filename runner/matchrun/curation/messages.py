@@ -2,8 +2,8 @@
 
 import re
 
+from matchrun.plumbing.text import normalise, printable
 from matchrun.search.tokens import words
-from matchrun.text import normalise, printable
 
 _KINDS = "feat|feature|fix|bugfix|hotfix|chore|docs?|refactor|improve|tests?|perf|style|build|ci"
 _PREFIX = re.compile(

@@ -20,7 +20,7 @@ from matchrun.curation.housekeeping import (
 )
 from matchrun.curation.messages import body_sentences, plain_title, split_squash, tickets, title_key
 from matchrun.curation.people import People
-from matchrun.errors import InputError
+from matchrun.plumbing.errors import InputError
 from matchrun.search.bm25 import Index, ranking
 from matchrun.search.tokens import terms
 

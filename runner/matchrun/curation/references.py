@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 
 from matchrun.curation.checkouts import Checkout, commits_starting_with
-from matchrun.hashes import HASH_PATTERN, MIN_HASH_DIGITS
-from matchrun.text import shorten, some_of
+from matchrun.plumbing.hashes import HASH_PATTERN, MIN_HASH_DIGITS
+from matchrun.plumbing.text import shorten, some_of
 
 AS_TEXT = "format the column as text and enter it again, or paste the commit's URL"
 

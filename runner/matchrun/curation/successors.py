@@ -9,7 +9,7 @@ from matchrun.commits.catalogue import EVERY_TIP, Catalogue
 from matchrun.commits.history import Commit, read_log
 from matchrun.commits.lookup import changed_lines, patch_ids, touched_paths
 from matchrun.curation.messages import plain_title
-from matchrun.text import normalise
+from matchrun.plumbing.text import normalise
 
 MOST_DIFFS_COMPARED = 50
 

@@ -7,10 +7,10 @@ from matchrun.cases.case import Case
 from matchrun.commits.git import Repository
 from matchrun.commits.history import Commit, read_log
 from matchrun.commits.lookup import object_kinds
-from matchrun.hashes import CommitSet, same_commit
 from matchrun.matchers.base import query_of
 from matchrun.matchers.bm25 import BM25, sample_commits
-from matchrun.text import printable, shorten
+from matchrun.plumbing.hashes import CommitSet, same_commit
+from matchrun.plumbing.text import printable, shorten
 
 DEPTH = 100
 

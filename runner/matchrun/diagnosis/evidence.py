@@ -16,7 +16,7 @@ from matchrun.diagnosis.sightings import (
     normalised_title,
     repositories_of,
 )
-from matchrun.hashes import same_commit
+from matchrun.plumbing.hashes import same_commit
 from matchrun.scoring.options import Options
 from matchrun.scoring.outcomes import Outcome
 from matchrun.store.recording import Recording

@@ -8,8 +8,8 @@ from matchrun.answers import Answer
 from matchrun.cases.case import Case
 from matchrun.diagnosis.evidence import Evidence
 from matchrun.diagnosis.sightings import Listing, Sighting, Sightings, Source, repositories_of
+from matchrun.plumbing.text import normalise
 from matchrun.scoring.outcomes import Outcome
-from matchrun.text import normalise
 
 DEPTH = 30
 """The most results that WhyLog gives."""

@@ -8,11 +8,11 @@ from functools import lru_cache
 
 from matchrun.answers import Recommendation
 from matchrun.cases.case import Case
-from matchrun.hashes import MIN_HASH_DIGITS, same_commit
+from matchrun.plumbing.hashes import MIN_HASH_DIGITS, same_commit
+from matchrun.plumbing.text import normalise
 from matchrun.scoring.options import Options
 from matchrun.scoring.risks import ROUNDING
 from matchrun.store.recording import Recording
-from matchrun.text import normalise
 
 _normalised = lru_cache(maxsize=65_536)(normalise)
 

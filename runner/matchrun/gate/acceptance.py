@@ -4,13 +4,13 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from matchrun.errors import InputError
 from matchrun.gate.baseline import Accepted, Baseline, OptionChange, Reason
+from matchrun.plumbing.errors import InputError
+from matchrun.plumbing.text import some_of
 from matchrun.scoring.changes import Change, Kind
 from matchrun.scoring.diff import Diff, diff_of
 from matchrun.scoring.outcomes import Outcome, judge_all, on_another_scale
 from matchrun.store.snapshot import Snapshot
-from matchrun.text import some_of
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,9 @@ from typing import Any, Literal
 
 from pydantic import ValidationError
 
-from matchrun.errors import InputError, validation_problems
-from matchrun.files import read_json, require_version, write_text
 from matchrun.gate.baseline import Accepted, Baseline
+from matchrun.plumbing.errors import InputError, validation_problems
+from matchrun.plumbing.files import read_json, require_version, write_text
 from matchrun.store.schema import GateOptions, Record
 
 FORMAT_VERSION = 2

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from enum import StrEnum
 
-from matchrun.errors import Exit
 from matchrun.gate.gates import Gate
+from matchrun.plumbing.errors import Exit
 from matchrun.scoring.diff import Diff
 
 

@@ -9,7 +9,7 @@ from matchrun.answers import Answer, Query, Recommendation
 from matchrun.cases.case import Case
 from matchrun.matchers.retrying import Attempts, Retrier
 from matchrun.matchers.target import Target
-from matchrun.redaction import Redactor
+from matchrun.plumbing.redaction import Redactor
 
 MatchFunction = Callable[[Query], Awaitable[Iterable[Recommendation]] | Iterable[Recommendation]]
 

@@ -4,12 +4,12 @@ from collections.abc import Callable, Sequence
 from itertools import islice, takewhile
 from pathlib import Path
 
-from matchrun import log
 from matchrun.answers import Query, Recommendation
 from matchrun.commits.git import Repository
 from matchrun.commits.history import Commit, read_log, with_changes
-from matchrun.files import bundled, read_json
 from matchrun.matchers.target import Target, derived_name
+from matchrun.plumbing import log
+from matchrun.plumbing.files import bundled, read_json
 from matchrun.search.bm25 import Index, ranking
 from matchrun.search.interleave import interleave
 from matchrun.search.tokens import split_words, terms, words

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 
 from matchrun.answers import Answer, Query
-from matchrun.files import JsonObject
 from matchrun.matchers.failures import AskError
+from matchrun.plumbing.files import JsonObject
 
 
 class Replay:

@@ -7,12 +7,12 @@ from typing import TypeVar
 
 from tenacity import RetryCallState, Retrying, retry_if_exception_type
 
-from matchrun import log
 from matchrun.matchers.failures import AskError, TransientError
 from matchrun.matchers.limits import Limits
 from matchrun.matchers.pacing import Pacer
-from matchrun.redaction import Redactor
-from matchrun.text import printable, shorten
+from matchrun.plumbing import log
+from matchrun.plumbing.redaction import Redactor
+from matchrun.plumbing.text import printable, shorten
 
 T = TypeVar("T")
 

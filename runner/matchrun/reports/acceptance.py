@@ -1,10 +1,10 @@
 """What `accept` is about to do, and what it did."""
 
 from matchrun.gate.acceptance import Acceptance
-from matchrun.reports.console import Page, styled
+from matchrun.plumbing.console import Page, styled
+from matchrun.plumbing.text import counted, printable, some_of
 from matchrun.reports.explanations import Line, explain_change, explain_failure
 from matchrun.reports.wording import losses_and_gains, option_change
-from matchrun.text import counted, printable, some_of
 
 
 def render_plan(plan: Acceptance) -> str:

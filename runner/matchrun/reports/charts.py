@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
+from matchrun.plumbing.text import counted, shorten, some_of
 from matchrun.reports.figures import has_figures
 from matchrun.reports.html_chart import MARK, Column, LineChart
 from matchrun.reports.report import Report
@@ -10,7 +11,6 @@ from matchrun.scoring.sweep import Sweep
 from matchrun.store.schema import Header
 from matchrun.store.snapshot import Snapshot
 from matchrun.store.trend import TrendPoint, trend
-from matchrun.text import counted, shorten, some_of
 
 
 def charts(report: Report) -> list[LineChart]:

@@ -4,15 +4,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from matchrun.errors import Exit
-from matchrun.files import JsonObject, write_text
 from matchrun.gate.verdict import Verdict, verdict_of
+from matchrun.plumbing.errors import Exit
+from matchrun.plumbing.files import JsonObject, write_text
+from matchrun.plumbing.text import printable
 from matchrun.reports.files import ReportFiles
 from matchrun.scoring.changes import Kind
 from matchrun.scoring.diff import Diff
 from matchrun.scoring.options import Options
 from matchrun.store.recording import Recording
-from matchrun.text import printable
 
 
 @dataclass(frozen=True)

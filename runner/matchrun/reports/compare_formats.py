@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 
 from rich.text import Text
 
+from matchrun.plumbing.console import Page, styled
 from matchrun.reports import compare_table as table
 from matchrun.reports.compare import Comparison
-from matchrun.reports.console import Page, styled
 from matchrun.reports.markdown import literal, literal_cell
 
 

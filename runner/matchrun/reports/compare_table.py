@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from matchrun.plumbing.text import counted, printable, shorten, some_of
 from matchrun.reports import figures
 from matchrun.reports.compare import Comparison, Row
 from matchrun.reports.wording import TONES
 from matchrun.scoring.metrics import main_metrics
 from matchrun.scoring.statistics import ALPHA
-from matchrun.text import counted, printable, shorten, some_of
 
 LEGEND = (
     "Under each value is its change from the base. p is Holm-corrected over the runs of its "

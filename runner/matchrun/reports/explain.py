@@ -10,10 +10,10 @@ from matchrun.diagnosis.control import Control
 from matchrun.diagnosis.probes import Probes
 from matchrun.diagnosis.shortfall import Shortfall
 from matchrun.diagnosis.sightings import Sighting
-from matchrun.errors import Exit
-from matchrun.files import JsonObject
+from matchrun.plumbing.errors import Exit
+from matchrun.plumbing.files import JsonObject
+from matchrun.plumbing.text import printable
 from matchrun.reports.report import Report
-from matchrun.text import printable
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)

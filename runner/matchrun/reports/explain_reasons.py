@@ -4,9 +4,9 @@ from matchrun.cases.case import Case
 from matchrun.diagnosis.causes import Cause, Diagnosis
 from matchrun.diagnosis.control import DEPTH, Control
 from matchrun.diagnosis.sightings import Sighting, Source
+from matchrun.plumbing.text import shorten, some_of
 from matchrun.reports.explain import Explanation
 from matchrun.reports.explanations import explain_failure, place
-from matchrun.text import shorten, some_of
 
 MEANINGS = {
     Cause.PAST_K: "the expected commit came back, below rank K",

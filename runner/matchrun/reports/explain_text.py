@@ -6,13 +6,13 @@ from matchrun.answers import Recommendation
 from matchrun.diagnosis.causes import Cause, Diagnosis, is_a_miss
 from matchrun.diagnosis.probes import DEPTH
 from matchrun.diagnosis.sightings import Source
-from matchrun.reports.console import Page, styled
+from matchrun.plumbing.console import Page, styled
+from matchrun.plumbing.text import counted, shorten, some_of
 from matchrun.reports.explain import Explanation
 from matchrun.reports.explain_reasons import MEANINGS, seen, why, words_alone
 from matchrun.reports.explanations import place
 from matchrun.reports.notices import empty_lists
 from matchrun.store.schema import Header
-from matchrun.text import counted, shorten, some_of
 
 MOST_CASES_PER_CAUSE = 8
 

@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 from matchrun.answers import Recommendation
 from matchrun.cases.case import REPEATED
+from matchrun.plumbing.text import some_of
 from matchrun.reports.report import Report
 from matchrun.scoring.changes import Change, moved_parts, place_of
 from matchrun.scoring.outcomes import Outcome
 from matchrun.scoring.risks import near_threshold, tied_at_cutoff
-from matchrun.text import some_of
 
 
 class Line(NamedTuple):

@@ -6,9 +6,9 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from matchrun import log
-from matchrun.errors import InputError
-from matchrun.files import is_stream, write_text
+from matchrun.plumbing import log
+from matchrun.plumbing.errors import InputError
+from matchrun.plumbing.files import is_stream, write_text
 from matchrun.store.protection import protected_as
 
 if TYPE_CHECKING:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple, TypeVar
 
 from matchrun.cases.case import Case
+from matchrun.plumbing.text import counted, printable, shorten, some_of
 from matchrun.reports import wording
 from matchrun.reports.explanations import (
     Line,
@@ -16,7 +17,6 @@ from matchrun.reports.report import Report
 from matchrun.scoring.changes import Change, Kind
 from matchrun.scoring.outcomes import Outcome
 from matchrun.scoring.risks import tied_at_cutoff
-from matchrun.text import counted, printable, shorten, some_of
 
 T = TypeVar("T", Change, Outcome)
 

@@ -1,11 +1,11 @@
 """Every case's answer as one ordinary match response, for other tools to test against."""
 
 from matchrun.cases.case import Case
-from matchrun.files import JsonObject, json_line, pretty_json
 from matchrun.matchers.whylog.building import FIXTURE_MEETING_ID, match_response
+from matchrun.plumbing.files import JsonObject, json_line, pretty_json
+from matchrun.plumbing.strict_json import parse_json
 from matchrun.reports.report import Report
 from matchrun.scoring.outcomes import judge_repeats
-from matchrun.strict_json import parse_json
 
 
 def render(report: Report) -> str | None:

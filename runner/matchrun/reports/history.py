@@ -2,9 +2,10 @@
 
 from collections.abc import Container, Sequence
 
-from matchrun.files import JsonObject
 from matchrun.gate.verdict import Verdict
-from matchrun.reports.console import Cell, Page, styled
+from matchrun.plumbing.console import Cell, Page, styled
+from matchrun.plumbing.files import JsonObject
+from matchrun.plumbing.text import printable, shorten
 from matchrun.reports.explanations import explain_failure, place
 from matchrun.reports.figures import summary_cells, summary_headings
 from matchrun.reports.wording import TONES
@@ -12,7 +13,6 @@ from matchrun.scoring.metrics import METRICS
 from matchrun.scoring.outcomes import Outcome
 from matchrun.store.history import PastOutcome
 from matchrun.store.snapshot import Entry
-from matchrun.text import printable, shorten
 
 UNFINISHED = "unfinished"
 

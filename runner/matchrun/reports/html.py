@@ -7,6 +7,7 @@ from urllib.parse import urlencode
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from matchrun.plumbing.text import counted, printable, shorten
 from matchrun.reports import figures, wording
 from matchrun.reports.charts import charts
 from matchrun.reports.findings import remarks
@@ -14,7 +15,6 @@ from matchrun.reports.html_cases import BADGES, broken_cases, error_counts, list
 from matchrun.reports.next_steps import next_steps
 from matchrun.reports.notices import notices
 from matchrun.reports.report import Report
-from matchrun.text import counted, printable, shorten
 
 _SCRIPTS = ("dom.js", "address.js", "search.js", "case.js", "cases.js", "charts.js")
 _COMMAND = re.compile(r"`((?:matchrun |--)[^`]*)`")

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from matchrun.plumbing.text import printable
 from matchrun.reports.explanations import (
     explain_change,
     explain_failure,
@@ -14,7 +15,6 @@ from matchrun.reports.report import Report
 from matchrun.scoring.changes import Change, Kind, same_list
 from matchrun.scoring.diff import Diff
 from matchrun.scoring.outcomes import Outcome
-from matchrun.text import printable
 
 FAILS_THE_GATE = "fails the gate"
 BEHIND_A_DROP = "behind a drop"

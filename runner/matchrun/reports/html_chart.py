@@ -6,11 +6,11 @@ from functools import cached_property
 from typing import NamedTuple
 from unicodedata import east_asian_width
 
-from matchrun.chart import Axis, Chart, Point, Tick
+from matchrun.plumbing.chart import Axis, Chart, Point, Tick
+from matchrun.plumbing.text import printable
 from matchrun.reports.figures import summary_cells, summary_headings
 from matchrun.scoring.metrics import main_metrics
 from matchrun.scoring.summary import Summary
-from matchrun.text import printable
 
 MARK = "◆"
 

@@ -1,8 +1,9 @@
 """What `--json` prints. The long lists are iterators, for `json_text`."""
 
 from matchrun.cases.case import DISTRACTOR
-from matchrun.files import JsonObject
 from matchrun.gate.verdict import Verdict
+from matchrun.plumbing.files import JsonObject
+from matchrun.plumbing.text import printable
 from matchrun.reports import notices
 from matchrun.reports.explanations import explain_change
 from matchrun.reports.report import Report
@@ -14,7 +15,6 @@ from matchrun.scoring.outcomes import Outcome
 from matchrun.scoring.risks import tied_at_cutoff
 from matchrun.scoring.statistics import wilson_interval
 from matchrun.scoring.summary import Summary, summarise_by_tag
-from matchrun.text import printable
 
 
 def document(report: Report) -> JsonObject:

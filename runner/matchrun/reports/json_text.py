@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from matchrun.files import JsonObject, json_line
+from matchrun.plumbing.files import JsonObject, json_line
 
 _ITEMS_AT_A_TIME = 200
 

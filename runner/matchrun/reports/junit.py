@@ -3,11 +3,11 @@
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from matchrun.gate.verdict import Verdict
+from matchrun.plumbing.text import printable
 from matchrun.reports.explanations import explain_failure
 from matchrun.reports.report import Report
 from matchrun.reports.wording import reasons
 from matchrun.scoring.outcomes import Outcome
-from matchrun.text import printable
 
 
 def render(report: Report) -> str:

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
+from matchrun.plumbing.text import printable, shorten
 from matchrun.reports import figures, findings, wording
 from matchrun.reports.next_steps import next_steps
 from matchrun.reports.notices import notices
 from matchrun.reports.report import Report
-from matchrun.text import printable, shorten
 
 MAX_CHARACTERS = 60_000
 _MOST_ROWS = 30

@@ -6,9 +6,9 @@ from pathlib import Path
 from matchrun.cases.case import UNLABELLED
 from matchrun.gate.acceptance import finds_anything
 from matchrun.gate.verdict import Verdict
+from matchrun.plumbing.text import counted
 from matchrun.reports.report import Report
 from matchrun.scoring.changes import Change, place_of
-from matchrun.text import counted
 
 
 def next_steps(report: Report) -> list[str]:

@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Iterator
 
 from matchrun.gate.verdict import Verdict
+from matchrun.plumbing.text import counted, some_of
 from matchrun.reports.next_steps import review_command
 from matchrun.reports.report import Report
 from matchrun.scoring.changes import Kind
 from matchrun.scoring.diff import Diff
-from matchrun.text import counted, some_of
 
 
 def notices(report: Report) -> list[str]:

@@ -6,9 +6,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from matchrun.files import JsonObject
 from matchrun.gate.gates import Gate
 from matchrun.gate.verdict import Verdict, verdict_of
+from matchrun.plumbing.files import JsonObject
 from matchrun.scoring.changes import Kind
 from matchrun.scoring.diff import Diff
 from matchrun.scoring.options import Options

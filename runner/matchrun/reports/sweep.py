@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from itertools import pairwise
 
-from matchrun.files import JsonObject
-from matchrun.reports.console import Cell, Page, styled
+from matchrun.plumbing.console import Cell, Page, styled
+from matchrun.plumbing.files import JsonObject
 from matchrun.reports.figures import summary_cells, summary_headings
 from matchrun.scoring.metrics import main_metrics
 from matchrun.scoring.sweep import Point, Sweep

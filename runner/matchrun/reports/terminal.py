@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable
 
+from matchrun.plumbing.console import Page, styled
+from matchrun.plumbing.text import shorten
 from matchrun.reports import figures, findings, wording
-from matchrun.reports.console import Page, styled
 from matchrun.reports.findings import Section
 from matchrun.reports.next_steps import next_steps
 from matchrun.reports.notices import changed_labels, empty_lists, notices
 from matchrun.reports.report import Report
-from matchrun.text import shorten
 
 MOST_ROWS = 25
 MOST_LINES_PER_CASE = 4

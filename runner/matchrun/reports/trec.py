@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from urllib.parse import quote
 
 from matchrun.cases.case import EXPECTED
-from matchrun.hashes import CommitSet
+from matchrun.plumbing.hashes import CommitSet
 from matchrun.reports.report import Report
 from matchrun.scoring.outcomes import Outcome
 

@@ -6,12 +6,12 @@ from collections.abc import Iterator, Sequence
 from matchrun.gate.baseline import OptionChange
 from matchrun.gate.gates import Gate, Obstacle
 from matchrun.gate.verdict import Verdict
+from matchrun.plumbing.text import counted, shorten, some_of
 from matchrun.reports.next_steps import accept_command, review_command
 from matchrun.reports.report import Report
 from matchrun.scoring.changes import Kind
 from matchrun.scoring.diff import Diff
 from matchrun.scoring.drift import Move
-from matchrun.text import counted, shorten, some_of
 
 TONES: dict[str, str] = {
     Verdict.NO_VERDICT: "warn",

@@ -6,7 +6,7 @@ from itertools import groupby
 
 from matchrun.answers import Recommendation
 from matchrun.cases.case import UNLABELLED, Case
-from matchrun.hashes import CommitSet, same_commit
+from matchrun.plumbing.hashes import CommitSet, same_commit
 from matchrun.scoring.changes import place_of
 from matchrun.scoring.outcomes import Outcome
 from matchrun.scoring.risks import ROUNDING

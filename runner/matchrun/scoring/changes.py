@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from matchrun.answers import Answer, Recommendation
 from matchrun.cases.case import Case
-from matchrun.hashes import same_commit
+from matchrun.plumbing.hashes import same_commit
 from matchrun.scoring.options import Options
 from matchrun.scoring.outcomes import Outcome, judge_repeats
 from matchrun.scoring.sides import Side, counterparts

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from matchrun.answers import Answer
-from matchrun.hashes import CommitSet
+from matchrun.plumbing.hashes import CommitSet
 from matchrun.scoring.allowances import (
     can_tie,
     count_newcomers,

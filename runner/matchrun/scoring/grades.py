@@ -6,7 +6,7 @@ from functools import cached_property, lru_cache
 
 from matchrun.answers import Recommendation
 from matchrun.cases.case import ACCEPTED, EXPECTED, REPEATED, UNLABELLED, Case, Role
-from matchrun.hashes import MIN_HASH_DIGITS, CommitSet, same_commit
+from matchrun.plumbing.hashes import MIN_HASH_DIGITS, CommitSet, same_commit
 
 RIGHT = (EXPECTED, ACCEPTED)
 

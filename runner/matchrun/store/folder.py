@@ -8,13 +8,13 @@ from contextlib import contextmanager, suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from matchrun import log
-from matchrun.errors import InputError, NoVerdictError
-from matchrun.files import cannot_write, pretty_json, read_json, write_text
+from matchrun.plumbing import log
+from matchrun.plumbing.errors import InputError, NoVerdictError
+from matchrun.plumbing.files import cannot_write, pretty_json, read_json, write_text
+from matchrun.plumbing.text import some_of
 from matchrun.store.reader import read_entry
 from matchrun.store.schema import now
 from matchrun.store.snapshot import Entry
-from matchrun.text import some_of
 
 _STAMP = "%Y%m%dT%H%M%S.%fZ"
 _RUN_FILE = re.compile(r"\d{8}T\d{6}\.\d{6}Z\.jsonl")

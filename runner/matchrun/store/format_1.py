@@ -1,6 +1,6 @@
 """Reading snapshots of format 1 as today's."""
 
-from matchrun.files import JsonObject
+from matchrun.plumbing.files import JsonObject
 
 CASE_KEYS = frozenset(
     {

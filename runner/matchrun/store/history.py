@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from matchrun.answers import Answer
 from matchrun.cases.case import Case
-from matchrun.errors import InputError
+from matchrun.plumbing.errors import InputError
 from matchrun.scoring.outcomes import Outcome, judge_all
 from matchrun.store.folder import TargetFolder, log_damage
 from matchrun.store.reader import read_answers, read_snapshot

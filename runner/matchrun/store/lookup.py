@@ -3,9 +3,9 @@
 from collections.abc import Collection
 from pathlib import Path
 
-from matchrun.errors import InputError
+from matchrun.plumbing.errors import InputError
+from matchrun.plumbing.text import some_of
 from matchrun.store.folder import TargetFolder
-from matchrun.text import some_of
 
 RunName = str | Path
 """A path, a run's timestamp, a label, or a target's name."""

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from matchrun.cases.reader import DEFAULT_CASE_FILES
-from matchrun.files import bundled
+from matchrun.plumbing.files import bundled
 from matchrun.store.folder import is_kept_in_a_target_folder
 
 SETTINGS_FILE = Path("matchrun.toml")

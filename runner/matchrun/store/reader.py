@@ -13,14 +13,14 @@ from pydantic import ValidationError
 from matchrun.answers import Answer
 from matchrun.cases.case import Case
 from matchrun.cases.reader import parse_case
-from matchrun.errors import InputError, NoVerdictError, validation_problems
-from matchrun.files import MEGABYTE, cannot_read, json_line, require_version
 from matchrun.matchers.whylog.responses import MatchResponse, ResponseError
+from matchrun.plumbing.errors import InputError, NoVerdictError, validation_problems
+from matchrun.plumbing.files import MEGABYTE, cannot_read, json_line, require_version
+from matchrun.plumbing.strict_json import NotJsonError
+from matchrun.plumbing.text import printable, shorten
 from matchrun.store import format_1
 from matchrun.store.schema import FORMAT_KEY, FORMAT_VERSION, AnswerLine, Closing, Header
 from matchrun.store.snapshot import Entry, Snapshot, parse_line
-from matchrun.strict_json import NotJsonError
-from matchrun.text import printable, shorten
 
 MAX_LINE_BYTES = 64 * MEGABYTE
 

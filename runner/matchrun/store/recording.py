@@ -9,12 +9,12 @@ from typing import Self
 from matchrun.answers import Answer
 from matchrun.cases.case import Case
 from matchrun.cases.selection import Selection
-from matchrun.errors import InputError
-from matchrun.files import JsonObject, read_json
 from matchrun.matchers.whylog.responses import AmbiguousError, MatchResponse, ResponseError
+from matchrun.plumbing.errors import InputError
+from matchrun.plumbing.files import JsonObject, read_json
+from matchrun.plumbing.text import shorten
 from matchrun.scoring.outcomes import Answers
 from matchrun.store.schema import Header
-from matchrun.text import shorten
 
 
 @dataclass(frozen=True, kw_only=True)

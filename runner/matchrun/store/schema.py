@@ -7,8 +7,8 @@ from msgspec import Meta, Struct
 from pydantic import AwareDatetime, BaseModel, ConfigDict, PositiveInt
 
 from matchrun.cases.selection import Selection
-from matchrun.files import JsonObject
 from matchrun.matchers.target import Target
+from matchrun.plumbing.files import JsonObject
 from matchrun.scoring.options import Options
 from matchrun.scoring.summary import Ratio, Summary
 

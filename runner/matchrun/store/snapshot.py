@@ -7,12 +7,12 @@ from typing import Any
 
 from matchrun.answers import Answer
 from matchrun.cases.case import Case
-from matchrun.files import JsonObject
 from matchrun.matchers.whylog.building import with_required_keys
 from matchrun.matchers.whylog.responses import MatchResponse
+from matchrun.plumbing.files import JsonObject
+from matchrun.plumbing.strict_json import parse_json
 from matchrun.store.recording import Recording
 from matchrun.store.schema import Closing, Header
-from matchrun.strict_json import parse_json
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from matchrun.errors import InputError
-from matchrun.files import MEGABYTE
+from matchrun.plumbing.errors import InputError
+from matchrun.plumbing.files import MEGABYTE
 from matchrun.scoring.options import Options
 from matchrun.scoring.outcomes import Outcome, judge_repeats
 from matchrun.scoring.sides import counterparts

@@ -8,7 +8,7 @@ from msgspec import structs
 
 from matchrun.answers import Answer
 from matchrun.cases.case import Case
-from matchrun.files import cannot_write, json_line, write_atomically
+from matchrun.plumbing.files import cannot_write, json_line, write_atomically
 from matchrun.store.schema import AnswerLine, Closing, Header, Record, now
 from matchrun.store.snapshot import Snapshot
 

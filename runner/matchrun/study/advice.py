@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from enum import StrEnum
 from typing import NamedTuple
 
+from matchrun.plumbing.text import counted
 from matchrun.study.chance import worse_beyond_chance
 from matchrun.study.experiment import Experiment
 from matchrun.study.policies import Result
-from matchrun.text import counted
 
 HEAD_FILE = "head.json"
 

@@ -1,6 +1,6 @@
 """Pages against calls, as an SVG picture."""
 
-from matchrun.chart import Axis, Chart
+from matchrun.plumbing.chart import Axis, Chart
 from matchrun.study.experiment import Experiment
 from matchrun.study.heads import REPRESENTATIONS
 

@@ -8,11 +8,11 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from matchrun.errors import InputError
+from matchrun.plumbing.errors import InputError
+from matchrun.plumbing.tables import Table, parse_table
+from matchrun.plumbing.text import some_of
 from matchrun.study.features import BUILT_IN_FEATURES
 from matchrun.study.observations import NoMatchCase, Observation, Question, group_key
-from matchrun.tables import Table, parse_table
-from matchrun.text import some_of
 
 RANK_COLUMNS = ("baseline_rank", "helper_rank")
 REQUIRED_COLUMNS = ("group", "question", "candidates", *RANK_COLUMNS)

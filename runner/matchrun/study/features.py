@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
-from matchrun.files import encode
+from matchrun.plumbing.files import encode
 from matchrun.search.bm25 import Index
 from matchrun.search.tokens import split_words, words
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from matchrun.errors import InputError
+from matchrun.plumbing.errors import InputError
 from matchrun.study.costs import pages_saved
 from matchrun.study.observations import FeatureColumns, Floats, Questions
 from matchrun.study.plan import Plan

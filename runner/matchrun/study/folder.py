@@ -5,8 +5,8 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
-from matchrun.errors import InputError
-from matchrun.files import read_bytes, write_atomically
+from matchrun.plumbing.errors import InputError
+from matchrun.plumbing.files import read_bytes, write_atomically
 
 MANIFEST = "manifest.sha256"
 

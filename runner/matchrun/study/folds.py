@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from matchrun.errors import InputError
+from matchrun.plumbing.errors import InputError
+from matchrun.plumbing.text import some_of
 from matchrun.study.costs import pages_saved
 from matchrun.study.observations import Questions
 from matchrun.study.plan import Plan
-from matchrun.text import some_of
 
 FEWEST_GROUPS = 3
 

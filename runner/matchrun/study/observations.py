@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from matchrun.text import normalise
+from matchrun.plumbing.text import normalise
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]

@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 
 from matchrun.cases.case import Case
-from matchrun.errors import InputError
+from matchrun.plumbing.errors import InputError
+from matchrun.plumbing.text import some_of
 from matchrun.scoring.diff import diff_of
 from matchrun.scoring.options import Options
 from matchrun.scoring.outcomes import Outcome
 from matchrun.store.snapshot import Snapshot
 from matchrun.study.features import published_features
 from matchrun.study.observations import NoMatchCase, Observation, Question
-from matchrun.text import some_of
 
 GROUP_TAG = "group:"
 

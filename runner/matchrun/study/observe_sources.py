@@ -6,7 +6,7 @@ from collections.abc import Container, Iterable, Iterator, Sequence
 
 import numpy as np
 
-from matchrun.files import encode
+from matchrun.plumbing.files import encode
 from matchrun.search.bm25 import Index, ranking
 from matchrun.search.interleave import interleave
 from matchrun.search.tokens import split_words, words

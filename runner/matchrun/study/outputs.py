@@ -3,7 +3,7 @@
 import hashlib
 import math
 
-from matchrun.files import JsonObject, encode, pretty_json
+from matchrun.plumbing.files import JsonObject, encode, pretty_json
 from matchrun.study.advice import HEAD_FILE, Advice, Decision
 from matchrun.study.chart import render_chart
 from matchrun.study.experiment import Experiment

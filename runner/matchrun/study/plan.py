@@ -16,11 +16,11 @@ from pydantic import (
     field_validator,
 )
 
-from matchrun.errors import InputError, validation_problems
-from matchrun.files import read_json
+from matchrun.plumbing.errors import InputError, validation_problems
+from matchrun.plumbing.files import read_json
+from matchrun.plumbing.tables import column_key
+from matchrun.plumbing.text import some_of
 from matchrun.study.features import SourceFeatures
-from matchrun.tables import column_key
-from matchrun.text import some_of
 
 PAGE_SIZE = 20
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
+from matchrun.plumbing.text import counted, printable, some_of
 from matchrun.study.advice import Advice
 from matchrun.study.chance import Saving
 from matchrun.study.experiment import Experiment
 from matchrun.study.feature_signal import SKIPPED_SHARES
 from matchrun.study.policies import Result
-from matchrun.text import counted, printable, some_of
 
 _RULE_TITLES = {"recall_at_1": "Recall@1", "recall_at_10": "Recall@10"}
 _CAVEATS = (

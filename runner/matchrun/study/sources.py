@@ -9,9 +9,9 @@ from importlib.util import decode_source
 from pathlib import Path
 from typing import NamedTuple
 
-from matchrun.errors import InputError
+from matchrun.plumbing.errors import InputError
+from matchrun.plumbing.text import normalise
 from matchrun.search.tokens import words
-from matchrun.text import normalise
 
 FEWEST_LINES = 3
 

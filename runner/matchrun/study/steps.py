@@ -3,8 +3,9 @@
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from matchrun.errors import InputError
-from matchrun.files import read_bytes, write_new
+from matchrun.plumbing.errors import InputError
+from matchrun.plumbing.files import read_bytes, write_new
+from matchrun.plumbing.text import counted
 from matchrun.study.advice import advise
 from matchrun.study.csv_file import from_csv, to_csv
 from matchrun.study.experiment import run_experiment
@@ -15,7 +16,6 @@ from matchrun.study.outputs import study_files
 from matchrun.study.plan import Plan
 from matchrun.study.report import render_report
 from matchrun.study.sources import Function, read_tree
-from matchrun.text import counted
 
 
 def read_sources(sources: Sequence[str], on_unparsed: Callable[[Path], None]) -> list[Function]:

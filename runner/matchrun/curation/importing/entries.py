@@ -4,9 +4,9 @@ import hashlib
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from matchrun.files import JsonObject, encode
-from matchrun.strict_json import TOO_DEEP, JsonError, nested_too_deep, parse_json
-from matchrun.text import normalise
+from matchrun.plumbing.files import JsonObject, encode
+from matchrun.plumbing.strict_json import TOO_DEEP, JsonError, nested_too_deep, parse_json
+from matchrun.plumbing.text import normalise
 
 
 class Entries(NamedTuple):

@@ -14,10 +14,10 @@ from matchrun.curation.importing.entries import Entries, read_json_value
 from matchrun.curation.importing.meeting import read_meeting
 from matchrun.curation.importing.sheet import parse_sheet, read_sheet
 from matchrun.curation.importing.speakers import SOMEBODY, Speakers
-from matchrun.errors import InputError
-from matchrun.files import read_bytes
-from matchrun.strict_json import JsonError
-from matchrun.text import some_of
+from matchrun.plumbing.errors import InputError
+from matchrun.plumbing.files import read_bytes
+from matchrun.plumbing.strict_json import JsonError
+from matchrun.plumbing.text import some_of
 
 _JSON_START = re.compile(rb'(?:\xef\xbb\xbf)?\s*(?:\[\s*)?\{\s*"')
 _NO_PROSE = ("case_id", "meeting_group", "labelled_by", *LABEL_KEYS.values())

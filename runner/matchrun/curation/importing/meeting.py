@@ -4,9 +4,9 @@ from typing import Any
 
 from matchrun.cases.timeline import TEXT_KEYS
 from matchrun.curation.importing.entries import Entries, derived_id
-from matchrun.errors import InputError
-from matchrun.files import JsonObject
-from matchrun.text import shorten
+from matchrun.plumbing.errors import InputError
+from matchrun.plumbing.files import JsonObject
+from matchrun.plumbing.text import shorten
 
 IMPORTED = "imported"
 

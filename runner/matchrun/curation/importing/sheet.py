@@ -10,9 +10,9 @@ from matchrun.curation.checkouts import Checkout
 from matchrun.curation.importing.entries import Entries, derived_id, read_json_value
 from matchrun.curation.importing.speakers import is_speaker_key
 from matchrun.curation.references import may_have_lost_zeros, read_reference, split_references
-from matchrun.files import JsonObject, encode
-from matchrun.tables import Row, Table, column_key, parse_table
-from matchrun.text import normalise, shorten, some_of
+from matchrun.plumbing.files import JsonObject, encode
+from matchrun.plumbing.tables import Row, Table, column_key, parse_table
+from matchrun.plumbing.text import normalise, shorten, some_of
 
 _TITLE, _EXPECTED = "application_title", LABEL_KEYS[Role.EXPECTED]
 _SHORT_HEADINGS = {

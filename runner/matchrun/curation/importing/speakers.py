@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from matchrun.tables import column_key
+from matchrun.plumbing.tables import column_key
 
 SOMEBODY = "[speaker]"
 

@@ -7,9 +7,9 @@ from typing import NamedTuple
 from matchrun.cases.case import LABEL_KEYS, Case, Role
 from matchrun.cases.reader import case_entries, read_cases
 from matchrun.cases.values import canonical_tag
-from matchrun.errors import InputError
-from matchrun.files import JsonObject, pretty_json, read_json, write_text
-from matchrun.hashes import same_commit
+from matchrun.plumbing.errors import InputError
+from matchrun.plumbing.files import JsonObject, pretty_json, read_json, write_text
+from matchrun.plumbing.hashes import same_commit
 
 NO_MATCH_TAG = "no_match"
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from matchrun.answers import Recommendation
 from matchrun.cases.case import Case, Role
-from matchrun.hashes import HASH_PATTERN, same_commit
+from matchrun.plumbing.hashes import HASH_PATTERN, same_commit
 
 
 class Rankings(NamedTuple):

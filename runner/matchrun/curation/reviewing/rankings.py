@@ -2,16 +2,16 @@
 
 from collections.abc import Sequence
 
-from matchrun import log
 from matchrun.answers import Query
 from matchrun.cases.case import Case
 from matchrun.commits.history import with_changes
 from matchrun.curation.checkouts import Checkout
 from matchrun.curation.reviewing.pool import Rankings
-from matchrun.errors import InputError
 from matchrun.matchers.bm25 import BM25
+from matchrun.plumbing import log
+from matchrun.plumbing.errors import InputError
+from matchrun.plumbing.text import counted, some_of
 from matchrun.store.snapshot import Snapshot
-from matchrun.text import counted, some_of
 
 
 def from_run(run: Snapshot, cases: Sequence[Case]) -> Rankings:

@@ -13,7 +13,7 @@ from matchrun.curation.references import read_reference
 from matchrun.curation.reviewing.labels import CaseFile
 from matchrun.curation.reviewing.pool import Card
 from matchrun.curation.reviewing.session import Session
-from matchrun.text import counted
+from matchrun.plumbing.text import counted
 
 
 def open_case_file(path: Path, labeller: str | None) -> CaseFile:

@@ -10,7 +10,7 @@ from matchrun.cases.case import Case
 from matchrun.commits.details import MOST_DIFF_LINES, CommitDetails
 from matchrun.curation.reviewing.pool import Card, shows
 from matchrun.curation.reviewing.session import Mode, Session
-from matchrun.text import counted, printable
+from matchrun.plumbing.text import counted, printable
 
 SIDE_BY_SIDE_FROM = 100
 MOST_PATHS_SHOWN = 8

@@ -7,7 +7,7 @@ from matchrun.cases.case import Case, Role
 from matchrun.curation.reviewing import labels
 from matchrun.curation.reviewing.labels import CaseFile, Edit, Judgement
 from matchrun.curation.reviewing.pool import Card, labelled_cards, shows
-from matchrun.errors import MatchrunError
+from matchrun.plumbing.errors import MatchrunError
 
 ROLE_OF_KEY = {
     "e": Role.EXPECTED,

@@ -16,7 +16,7 @@ from rich.text import Text
 from matchrun.curation.reviewing import screen
 from matchrun.curation.reviewing.keyboard import Key, read_keys
 from matchrun.curation.reviewing.session import Mode, Session
-from matchrun.text import printable
+from matchrun.plumbing.text import printable
 
 _MARK_PASTES, _STOP_MARKING_PASTES = "\x1b[?2004h", "\x1b[?2004l"
 _SECONDS_BETWEEN_SIZE_CHECKS = 0.25

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from urllib.parse import unquote, urlsplit
 
-from matchrun.errors import InputError
 from matchrun.matchers.target import derived_name
 from matchrun.matchers.whylog.requests import MATCH_PATH
+from matchrun.plumbing.errors import InputError
 
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 

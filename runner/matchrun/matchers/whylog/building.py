@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from matchrun.answers import Query, Recommendation
-from matchrun.files import JsonObject
+from matchrun.plumbing.files import JsonObject
 
 FIXTURE_MEETING_ID = "matchrun-fixture"
 _SCORE_PARTS = ("semantic", "keyword", "context", "type_bonus", "penalty")

@@ -10,11 +10,11 @@ from typing import Any
 from urllib.parse import parse_qsl
 
 from matchrun import __version__
-from matchrun.errors import InputError
-from matchrun.files import encode, json_line
 from matchrun.matchers.whylog.address import Address
 from matchrun.matchers.whylog.proxy import proxy_for
-from matchrun.redaction import REDACTED, Redactor
+from matchrun.plumbing.errors import InputError
+from matchrun.plumbing.files import encode, json_line
+from matchrun.plumbing.redaction import REDACTED, Redactor
 
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 

@@ -10,7 +10,7 @@ import aiohttp
 
 from matchrun.matchers.failures import AskError, FatalError, TransientError
 from matchrun.matchers.whylog.responses import describe_error
-from matchrun.strict_json import JsonError, parse_json
+from matchrun.plumbing.strict_json import JsonError, parse_json
 
 # 520 to 530 are what a CDN answers while it cannot reach the service behind it.
 RETRIED_STATUSES = frozenset({408, 429, 500, 502, 503, 504, *range(520, 531)})

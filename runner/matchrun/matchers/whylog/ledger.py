@@ -6,9 +6,9 @@ from typing import Annotated
 
 from pydantic import Field, TypeAdapter, ValidationError
 
-from matchrun.errors import InputError
-from matchrun.files import pretty_json, read_json, write_text
 from matchrun.matchers.whylog.requests import SCRATCH_PREFIX
+from matchrun.plumbing.errors import InputError
+from matchrun.plumbing.files import pretty_json, read_json, write_text
 
 # The prefix is checked because every id on record gets cleared, and a real meeting must not be.
 _ScratchId = Annotated[str, Field(pattern=rf"^{SCRATCH_PREFIX}[a-zA-Z0-9._-]{{1,100}}$")]

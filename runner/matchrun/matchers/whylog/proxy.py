@@ -4,8 +4,8 @@ import ipaddress
 from contextlib import suppress
 from urllib.request import getproxies_environment, proxy_bypass_environment  # type: ignore[attr-defined]
 
-from matchrun.errors import InputError
 from matchrun.matchers.whylog.address import Address
+from matchrun.plumbing.errors import InputError
 
 
 def proxy_for(address: Address) -> str | None:

@@ -8,8 +8,8 @@ from typing import Any
 from msgspec import Struct, structs
 
 from matchrun.answers import Breakdown, Recommendation
-from matchrun.files import JsonObject
-from matchrun.text import printable, shorten
+from matchrun.plumbing.files import JsonObject
+from matchrun.plumbing.text import printable, shorten
 
 
 class RecommendedCommit(Struct, gc=False):

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, NonNegativeInt
 
 from matchrun.answers import Query
-from matchrun.files import JsonObject
+from matchrun.plumbing.files import JsonObject
 
 MATCH_PATH = "/api/commit/match"
 EMBEDDINGS_PATH = "/api/meeting-analysis/embeddings"

@@ -9,9 +9,9 @@ import msgspec
 from msgspec import UNSET, Struct, UnsetType
 
 from matchrun.answers import Answer
-from matchrun.files import JsonObject
 from matchrun.matchers.whylog.recommended import RecommendedCommit, read_recommendations
-from matchrun.text import likely_meant, normalise, printable, shorten, some_of
+from matchrun.plumbing.files import JsonObject
+from matchrun.plumbing.text import likely_meant, normalise, printable, shorten, some_of
 
 
 class ResponseError(ValueError):

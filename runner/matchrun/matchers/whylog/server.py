@@ -11,8 +11,6 @@ from msgspec import structs
 from pydantic import BaseModel, Field, NonNegativeInt, ValidationError
 
 from matchrun.answers import Query
-from matchrun.errors import InputError
-from matchrun.files import MEGABYTE, JsonObject, json_line
 from matchrun.matchers.failures import AskError
 from matchrun.matchers.whylog.building import (
     application_json,
@@ -21,7 +19,9 @@ from matchrun.matchers.whylog.building import (
     match_response,
 )
 from matchrun.matchers.whylog.requests import EMBEDDINGS_PATH, MATCH_PATH, MAX_TOP_K, MeetingId
-from matchrun.text import normalise
+from matchrun.plumbing.errors import InputError
+from matchrun.plumbing.files import MEGABYTE, JsonObject, json_line
+from matchrun.plumbing.text import normalise
 
 HOST = "127.0.0.1"
 

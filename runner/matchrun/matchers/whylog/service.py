@@ -5,17 +5,17 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from matchrun import log
 from matchrun.cases.case import Case
 from matchrun.cases.timeline import refused_items, skipped_items
-from matchrun.errors import InputError, validation_problems
 from matchrun.matchers.base import Matcher, Session, Setup
 from matchrun.matchers.target import Target
 from matchrun.matchers.whylog.address import Address
 from matchrun.matchers.whylog.connection import Connection
 from matchrun.matchers.whylog.requests import MAX_TOP_K, ProtocolName, ServiceOptions
 from matchrun.matchers.whylog.session import WhyLogSession
-from matchrun.text import some_of
+from matchrun.plumbing import log
+from matchrun.plumbing.errors import InputError, validation_problems
+from matchrun.plumbing.text import some_of
 
 
 class WhyLog(Matcher):

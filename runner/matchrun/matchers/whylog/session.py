@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 
-from matchrun import log
 from matchrun.answers import Answer, Query
 from matchrun.matchers.base import Session, Setup
 from matchrun.matchers.failures import AskError, FatalError, TransientError
@@ -21,7 +20,8 @@ from matchrun.matchers.whylog.protocols import (
 )
 from matchrun.matchers.whylog.scratch import ScratchMeetings
 from matchrun.matchers.whylog.transport import Transport
-from matchrun.text import some_of
+from matchrun.plumbing import log
+from matchrun.plumbing.text import some_of
 
 HURRIED_SECONDS = 5.0
 HURRIED_RETRIES = 2

@@ -7,13 +7,13 @@ from typing import Any
 
 import aiohttp
 
-from matchrun.files import MEGABYTE, JsonObject, json_line
 from matchrun.matchers.failures import AskError, TransientError
 from matchrun.matchers.limits import Limits
 from matchrun.matchers.pacing import Pacer
 from matchrun.matchers.whylog.connection import Connection
 from matchrun.matchers.whylog.failures import describe_body, from_client_error, from_status
-from matchrun.strict_json import (
+from matchrun.plumbing.files import MEGABYTE, JsonObject, json_line
+from matchrun.plumbing.strict_json import (
     MAX_DEPTH,
     TOO_DEEP,
     JsonError,

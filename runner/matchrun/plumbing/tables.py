@@ -10,8 +10,8 @@ from contextlib import suppress
 from itertools import islice
 from typing import NamedTuple
 
-from matchrun.errors import InputError
-from matchrun.text import shorten, some_of
+from matchrun.plumbing.errors import InputError
+from matchrun.plumbing.text import shorten, some_of
 
 SEPARATORS = (",", ";", "\t")
 
@@ -143,7 +143,7 @@ def _csv_records(text: str, separator: str, *, strict: bool = False) -> Iterator
 
 
 def _from_workbook(raw: bytes, header: _Header, sheet: str | None) -> Table:
-    from matchrun.workbooks import read_sheets  # openpyxl is slow to import.
+    from matchrun.plumbing.workbooks import read_sheets  # openpyxl is slow to import.
 
     sheets = {
         name: list(enumerate(rows, start=1))

@@ -9,7 +9,7 @@ from rich.console import Console, JustifyMethod
 from rich.table import Table
 from rich.text import Text
 
-from matchrun.text import printable
+from matchrun.plumbing.text import printable
 
 STYLES = {"good": "green", "bad": "red", "warn": "yellow", "plain": "", "faint": "dim"}
 

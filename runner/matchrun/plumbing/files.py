@@ -11,8 +11,8 @@ from typing import Any
 
 import msgspec
 
-from matchrun.errors import InputError, NoVerdictError
-from matchrun.strict_json import JsonError, RepeatedKeyHandler, parse_json
+from matchrun.plumbing.errors import InputError, NoVerdictError
+from matchrun.plumbing.strict_json import JsonError, RepeatedKeyHandler, parse_json
 
 MEGABYTE = 1024 * 1024
 MAX_FILE_BYTES = 256 * MEGABYTE
@@ -22,7 +22,7 @@ JsonObject = dict[str, Any]
 
 def bundled(name: str) -> Path:
     """A file under `cases/`, which a wheel holds inside the package and a checkout beside it."""
-    package = Path(__file__).parent
+    package = Path(__file__).parents[1]
     installed = package / "bundled"
     return (installed if installed.is_dir() else package.parents[1] / "cases") / name
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from enum import IntEnum
 from typing import TYPE_CHECKING
 
-from matchrun.hashes import HASH_PATTERN
+from matchrun.plumbing.hashes import HASH_PATTERN
 
 if TYPE_CHECKING:
     from pydantic import ValidationError

@@ -12,8 +12,8 @@ from openpyxl.cell.cell import Cell, MergedCell
 from openpyxl.utils.escape import unescape
 from openpyxl.worksheet.worksheet import Worksheet
 
-from matchrun.errors import InputError
-from matchrun.text import some_of
+from matchrun.plumbing.errors import InputError
+from matchrun.plumbing.text import some_of
 
 _EXACT_UP_TO = 10**15  # Excel keeps 15 digits of a number.
 
