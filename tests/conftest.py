@@ -3,7 +3,7 @@ import os
 import pytest
 from hypothesis import Phase, settings
 
-from matchrun.scoring.grades import shared_grade
+from matchrun.scoring.outcomes import shared_grade
 from tests.support.commands import Matchrun
 from tests.support.repository import GitRepository
 from tests.support.service import FakeService

@@ -1,6 +1,6 @@
 import pytest
 
-from matchrun.curation.reviewing.keyboard import read_keys
+from matchrun.curation.reviewing.terminal import read_keys
 
 
 @pytest.mark.parametrize(

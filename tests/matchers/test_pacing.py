@@ -6,11 +6,10 @@ from types import SimpleNamespace
 
 import pytest
 
-from matchrun.matchers import pacing
+from matchrun.matchers import retrying as pacing
 from matchrun.matchers.failures import TransientError
 from matchrun.matchers.limits import Limits
-from matchrun.matchers.pacing import Pacer
-from matchrun.matchers.retrying import JITTER, Retrier
+from matchrun.matchers.retrying import JITTER, Pacer, Retrier
 from matchrun.matchers.whylog.failures import from_status, parse_retry_after
 from matchrun.plumbing.redaction import Redactor
 

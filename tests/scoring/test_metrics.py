@@ -7,8 +7,7 @@ from matchrun.answers import Answer
 from matchrun.scoring.metrics import Scale
 from matchrun.scoring.options import Options
 from matchrun.scoring.outcomes import judge, judge_repeats, on_another_scale
-from matchrun.scoring.significance import paired_test
-from matchrun.scoring.statistics import resample
+from matchrun.scoring.statistics import paired_test, resample
 from matchrun.scoring.summary import summarise
 from tests.support.builders import answer, case, sha
 from tests.support.shared import ROOT

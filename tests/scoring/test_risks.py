@@ -3,8 +3,7 @@ import pytest
 from matchrun import Case
 from matchrun.answers import Answer
 from matchrun.scoring.options import Options
-from matchrun.scoring.outcomes import judge
-from matchrun.scoring.risks import near_threshold, tied_at_cutoff
+from matchrun.scoring.outcomes import judge, near_threshold, tied_at_cutoff
 from tests.support.builders import case, sha
 from tests.support.team import parse
 

@@ -5,8 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from matchrun.search.bm25 import Index, ranking
-from matchrun.search.interleave import interleave
+from matchrun.search.bm25 import Index, interleave, ranking
 from matchrun.search.tokens import split_words, terms, words
 
 

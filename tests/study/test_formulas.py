@@ -7,9 +7,8 @@ from scipy import stats
 from matchrun.study.chance import Saving, beats_random_calls
 from matchrun.study.costs import Cost, best_threshold, failed_rules
 from matchrun.study.feature_signal import skipping, weighted_auc
-from matchrun.study.fitting import Examples, fit
+from matchrun.study.heads import Examples, as_int8, as_ternary, fit
 from matchrun.study.plan import Plan
-from matchrun.study.weights import as_int8, as_ternary
 
 
 def test_quantisation():

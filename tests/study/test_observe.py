@@ -7,7 +7,7 @@ import pytest
 from matchrun.search.bm25 import Index
 from matchrun.search.tokens import split_words, words
 from matchrun.study.features import little_hidden, name_safe, published_features
-from matchrun.study.sources import go_functions, python_functions
+from matchrun.study.observe_sources import go_functions, python_functions
 from tests.support.builders import case, commit, read
 from tests.support.shared import ROOT
 

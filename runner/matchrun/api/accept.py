@@ -6,11 +6,10 @@ from pathlib import Path
 from matchrun.api.inputs import storable
 from matchrun.cases.selection import Selection
 from matchrun.gate.acceptance import Acceptance, plan_acceptance
-from matchrun.gate.baseline_file import read_baseline, write_baseline
+from matchrun.gate.baseline import read_baseline, write_baseline
 from matchrun.plumbing.errors import InputError
 from matchrun.plumbing.text import some_of
-from matchrun.store.folder import TargetFolder
-from matchrun.store.lookup import RunName, locate
+from matchrun.store.folder import RunName, TargetFolder, locate
 from matchrun.store.protection import protected_as
 from matchrun.store.reader import read_snapshot
 

@@ -16,7 +16,7 @@ from matchrun.scoring.comparison import Part, corrected_p_values, labelled_by, o
 from matchrun.scoring.diff import diff_of
 from matchrun.scoring.options import Options
 from matchrun.scoring.outcomes import judge_all, on_another_scale
-from matchrun.store.lookup import RunName, locate
+from matchrun.store.folder import RunName, locate
 from matchrun.store.reader import is_snapshot, read_snapshot
 from matchrun.store.recording import Recording
 

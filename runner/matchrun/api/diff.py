@@ -16,9 +16,8 @@ from matchrun.plumbing.text import some_of
 from matchrun.reports.report import Report
 from matchrun.scoring.diff import diff_of
 from matchrun.scoring.outcomes import judge_all
-from matchrun.store.folder import TargetFolder
+from matchrun.store.folder import RunName, TargetFolder, locate, target_folder
 from matchrun.store.history import best_to_compare_with
-from matchrun.store.lookup import RunName, locate, target_folder
 from matchrun.store.reader import is_snapshot, read_snapshot
 from matchrun.store.recording import Recording
 from matchrun.store.snapshot import Entry

@@ -10,7 +10,7 @@ from matchrun.cases.selection import Selection
 from matchrun.gate.gates import apply_gates
 from matchrun.reports.report import Report
 from matchrun.scoring.outcomes import judge_all
-from matchrun.store.lookup import RunName, locate
+from matchrun.store.folder import RunName, locate
 
 
 def evaluate(

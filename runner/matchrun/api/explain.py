@@ -26,8 +26,7 @@ from matchrun.matchers.limits import Limits
 from matchrun.plumbing.errors import InputError, NoVerdictError
 from matchrun.reports.explain import Explanation
 from matchrun.scoring.options import Options
-from matchrun.store.folder import TargetFolder, log_damage
-from matchrun.store.lookup import RunName
+from matchrun.store.folder import RunName, TargetFolder, log_damage
 from matchrun.store.reader import read_snapshot
 from matchrun.store.recording import Recording
 

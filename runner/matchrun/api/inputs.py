@@ -4,8 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from matchrun.cases.case import Case
-from matchrun.cases.clashes import clashes
-from matchrun.cases.reader import read_cases
+from matchrun.cases.reader import clashes, read_cases
 from matchrun.plumbing.errors import InputError
 from matchrun.plumbing.redaction import without_url_secrets
 from matchrun.plumbing.text import printable

@@ -13,7 +13,7 @@ from matchrun.batch.resume import resumable_run
 from matchrun.cases.case import Case
 from matchrun.cases.meetings import meetings_of
 from matchrun.cases.selection import Selection
-from matchrun.gate.baseline_file import read_baseline
+from matchrun.gate.baseline import read_baseline
 from matchrun.gate.gates import against_baseline, apply_gates
 from matchrun.gate.verdict import Verdict
 from matchrun.matchers.base import Matcher, MatchFunction
@@ -24,9 +24,8 @@ from matchrun.reports.report import Report
 from matchrun.scoring.changes import Kind
 from matchrun.scoring.diff import diff_of
 from matchrun.scoring.outcomes import judge_all
-from matchrun.store.folder import TargetFolder
+from matchrun.store.folder import RunName, TargetFolder, locate
 from matchrun.store.history import failing_since, previous_run
-from matchrun.store.lookup import RunName, locate
 from matchrun.store.reader import is_snapshot
 from matchrun.store.recording import Recording
 from matchrun.store.schema import Closing, Header, RunOptions, now

@@ -1,17 +1,86 @@
 """Reading a case file, with every problem reported at once."""
 
+import re
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
 from matchrun.cases.case import KEYS, Case
-from matchrun.cases.clashes import clashes
-from matchrun.cases.typos import typos
 from matchrun.plumbing.errors import InputError, validation_problems
 from matchrun.plumbing.files import JsonObject, json_line, read_json, require_version
 from matchrun.plumbing.strict_json import TOO_DEEP, nested_too_deep
-from matchrun.plumbing.text import shorten, some_of
+from matchrun.plumbing.text import likely_meant, normalise, shorten, some_of
+
+_FILLER_WORDS = {"application", "case", "commit", "hash", "id", "sha", "should"}
+# Stored files hold notes such as "craft", "labeled_by", "wrong" and "repository", and must open.
+_MISSPELLABLE = [key for key in KEYS if key not in ("draft", "labelled_by")]
+_SHORTENABLE = [k for k in _MISSPELLABLE if k not in ("wrong_commit_hashes", "repository_ids")]
+
+
+def typos(entry: JsonObject) -> Iterator[str]:
+    for key in entry:
+        if key not in KEYS:
+            misspelt, shortened = _lookalikes(key)
+            # Beside the real key, a short form such as "title" is a note.
+            meant = misspelt or (shortened not in entry and shortened)
+            if meant and (meant != "repository_ids" or _holds_only_numbers(entry[key])):
+                yield f"{key}: unknown key; did you mean {meant}?"
+
+
+def _holds_only_numbers(value: object) -> bool:
+    """`"repositories": ["team/app"]` is a note."""
+    return all(str(item).isdigit() for item in (value if isinstance(value, list) else [value]))
+
+
+@lru_cache(maxsize=1024)
+def _lookalikes(key: str) -> tuple[str | None, str | None]:
+    """The known key that `key` misspells, and the one it shortens, as `expected_commits` does."""
+    words = _telling_words(key)
+    shortened = next(
+        (known for known in _SHORTENABLE if words and _telling_words(known) == words), None
+    )
+    return likely_meant(key, _MISSPELLABLE), shortened
+
+
+def _telling_words(key: str) -> set[str]:
+    words = (word.lower() for word in re.findall(r"[A-Z]?[^\WA-Z_]+", key))
+    return {re.sub(r"(?<=h)es$|s$", "", word) for word in words} - _FILLER_WORDS
+
+
+def clashes(cases: Sequence[Case]) -> Iterator[str]:
+    for group in _sharing(cases, lambda case: case.case_id):
+        yield f"case {group[0].case_id!r}: case_id: used by {len(group)} cases"
+    for group in _sharing(cases, lambda case: case.application_id):
+        if group[0].application_id is not None:
+            yield f"cases {_ids(group)}: application_id: {group[0].application_id} is repeated"
+    if any(case.application_id is None for case in cases):
+        for group in _sharing(cases, lambda case: normalise(case.application_title)):
+            if any(case.application_id is None for case in group):
+                yield (
+                    f"cases {_ids(group)}: application_title: repeated, "
+                    "so each of them needs its own application_id"
+                )
+    for group in _sharing([c for c in cases if c.meeting_group], lambda case: case.meeting_group):
+        if len({case.repository_ids for case in group}) > 1:
+            yield f"cases {_ids(group)}: repository_ids: must be the same in one meeting_group"
+
+
+def _sharing(cases: Sequence[Case], key: Callable[[Case], Hashable]) -> list[list[Case]]:
+    if len(set(map(key, cases))) == len(cases):
+        return []
+    groups = defaultdict(list)
+    for case in cases:
+        groups[key(case)].append(case)
+    return [group for group in groups.values() if len(group) > 1]
+
+
+def _ids(cases: Sequence[Case]) -> str:
+    return some_of(repr(case.case_id) for case in cases)
+
 
 FORMAT_VERSION = 1
 MAX_CASES = 200_000

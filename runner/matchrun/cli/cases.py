@@ -19,8 +19,7 @@ from matchrun.curation.checking import check_cases
 from matchrun.curation.checkouts import open_checkouts
 from matchrun.curation.importing.importer import import_cases
 from matchrun.curation.mining import mine_cases
-from matchrun.curation.reviewing import rankings
-from matchrun.curation.reviewing.pool import pool
+from matchrun.curation.reviewing.pool import from_bm25, from_run, pool
 from matchrun.curation.reviewing.review import listing, open_case_file, outcome, review_in_terminal
 from matchrun.plumbing import log
 from matchrun.plumbing.errors import Exit, InputError
@@ -126,8 +125,8 @@ def review(
     chosen = Selection.of(tag, case).require(list(file.cases.values()))
     checkouts = open_checkouts(repo or (), branch)
     paths = [locate(run, settings) for run in runs or ()] or [locate(None, settings)]
-    pooled = [rankings.from_run(read_snapshot(path), chosen) for path in dict.fromkeys(paths)]
-    pooled += [rankings.from_bm25(each, chosen, settings.top_k) for each in checkouts if bm25]
+    pooled = [from_run(read_snapshot(path), chosen) for path in dict.fromkeys(paths)]
+    pooled += [from_bm25(each, chosen, settings.top_k) for each in checkouts if bm25]
     cards, saved = pool(chosen, pooled, labelled=relabel), 0
     if cards and sys.stdin.isatty() and sys.stdout.isatty():
         saved = review_in_terminal(file, cards, checkouts)

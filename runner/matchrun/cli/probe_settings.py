@@ -4,7 +4,7 @@ from pydantic import SecretStr
 
 from matchrun.cli.settings import Settings, load_settings, read_settings_file
 from matchrun.cli.streams import say
-from matchrun.matchers.whylog.address import Address
+from matchrun.matchers.whylog.connection import Address
 from matchrun.plumbing.errors import InputError
 from matchrun.store.schema import Header
 

@@ -11,10 +11,9 @@ from matchrun.api.settings import RunSettings
 from matchrun.cli import options as o
 from matchrun.cli.options import GATES, OUTPUT, REQUESTS, SCORING, TARGET, option
 from matchrun.cli.outputs import claim, deliver
-from matchrun.cli.progress import progress_bar
 from matchrun.cli.settings import load_settings
 from matchrun.cli.signals import run_until_signal
-from matchrun.cli.streams import choose_log
+from matchrun.cli.streams import choose_log, progress_bar
 from matchrun.cli.targets import built_in_matcher, check_flags, configured_matcher
 from matchrun.gate.bounds import Bounds
 from matchrun.plumbing.errors import InputError, MatchrunError, NoVerdictError

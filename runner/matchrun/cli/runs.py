@@ -6,7 +6,7 @@ from typing import Any
 
 from matchrun.cli.settings import Settings
 from matchrun.scoring.options import Options
-from matchrun.store import lookup
+from matchrun.store import folder as lookup
 from matchrun.store.folder import TargetFolder
 from matchrun.store.reader import is_snapshot
 

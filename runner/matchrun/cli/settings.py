@@ -12,7 +12,7 @@ from pydantic import Field, SecretStr, field_validator
 from matchrun.api.settings import RunSettings
 from matchrun.cases.reader import DEFAULT_CASE_FILES
 from matchrun.gate.bounds import Bounds, read_limits
-from matchrun.matchers.whylog.address import Address
+from matchrun.matchers.whylog.connection import Address
 from matchrun.matchers.whylog.requests import ServiceOptions
 from matchrun.plumbing.errors import InputError
 from matchrun.plumbing.files import read_bytes

@@ -1,9 +1,9 @@
-"""Results go to stdout, and the log to stderr."""
+"""Results go to stdout, and the log and the progress bar to stderr."""
 
 import logging
 import os
 import sys
-from collections.abc import Iterable, Iterator, MutableMapping
+from collections.abc import Callable, Iterable, Iterator, MutableMapping
 from contextlib import contextmanager
 from typing import Any, TextIO
 
@@ -97,3 +97,18 @@ def choose_log(*, verbose: bool = False, as_json: bool = False, quiet: bool = Fa
     for handler in log.LOGGER.handlers:
         if isinstance(handler, _Stderr):
             handler.verbose, handler.as_json, handler.formatter = verbose, as_json, None
+
+
+@contextmanager
+def progress_bar(*, wanted: bool) -> Iterator[Callable[[int, int], None] | None]:
+    if not (wanted and sys.stderr.isatty()):
+        yield None
+        return
+
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    with Progress(*columns, console=Console(stderr=True), transient=True) as progress:
+        task = progress.add_task("Asking", total=None)
+        yield lambda done, due: progress.update(task, completed=done, total=due)

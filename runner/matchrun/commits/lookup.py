@@ -1,11 +1,13 @@
-"""Questions about many commits at once, each answered by a git process or two."""
+"""Questions about commits, each answered by a git process or two."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 from matchrun.commits.git import Repository
-from matchrun.commits.history import PATCH_OPTIONS
+from matchrun.commits.history import PATCH_OPTIONS, read_log
 from matchrun.plumbing.errors import InputError
 
 _CHANGED_LINE = re.compile(rb"(?!\+\+\+ |--- )[+-].*[\w\x80-\xff]")
@@ -71,3 +73,37 @@ def describe_tracking(path: Path) -> str:
         return "changed since it was committed"
     commit = repository.text("--literal-pathspecs", "log", "-1", "--format=%h", "--", path.name)
     return f"committed in {commit.strip()} and unchanged"
+
+
+MOST_DIFF_LINES = 1500
+MOST_BYTES_OF_A_LINE = 600
+
+
+class CommitDetails(NamedTuple):
+    hash: str
+    subject: str
+    body: str
+    paths: list[str]
+    diff: list[str]
+    """The first `MOST_DIFF_LINES` lines, as git wrote them: not yet safe to print."""
+
+
+def read_details(repositories: Iterable[Repository], name: str) -> CommitDetails | None:
+    """The commit with this hash or prefix, from the first repository that has it."""
+    for repository in repositories:
+        full, kind = object_kinds(repository, [name])[name]
+        if kind == "commit":
+            (commit,) = read_log(repository, "--no-walk", full)
+            body = commit.message.partition("\n")[2].strip()
+            paths = sorted(touched_paths(repository, [full])[full])
+            return CommitDetails(full, commit.subject, body, paths, _diff(repository, full))
+    return None
+
+
+def _diff(repository: Repository, commit: str) -> list[str]:
+    options = (*PATCH_OPTIONS, "--unified=2", "--format=")
+    lines = repository.lines("log", *options, stdin=[f"{commit}\n".encode()])
+    return [
+        line[:MOST_BYTES_OF_A_LINE].rstrip(b"\r\n").decode("utf-8", "replace")
+        for line in islice(lines, MOST_DIFF_LINES)
+    ]

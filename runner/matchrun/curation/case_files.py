@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from matchrun.cases.case import Case
-from matchrun.cases.clashes import clashes
-from matchrun.cases.reader import FORMAT_VERSION, case_entries, read_cases
+from matchrun.cases.reader import FORMAT_VERSION, case_entries, clashes, read_cases
 from matchrun.plumbing.errors import InputError
 from matchrun.plumbing.files import pretty_json, read_json, write_new, write_text
 

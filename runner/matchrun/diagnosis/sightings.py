@@ -11,7 +11,7 @@ from matchrun.cases.case import Case
 from matchrun.plumbing.hashes import MIN_HASH_DIGITS, same_commit
 from matchrun.plumbing.text import normalise
 from matchrun.scoring.options import Options
-from matchrun.scoring.risks import ROUNDING
+from matchrun.scoring.outcomes import ROUNDING
 from matchrun.store.recording import Recording
 
 _normalised = lru_cache(maxsize=65_536)(normalise)

@@ -10,8 +10,7 @@ from matchrun.commits.history import Commit, read_log, with_changes
 from matchrun.matchers.target import Target, derived_name
 from matchrun.plumbing import log
 from matchrun.plumbing.files import bundled, read_json
-from matchrun.search.bm25 import Index, ranking
-from matchrun.search.interleave import interleave
+from matchrun.search.bm25 import Index, interleave, ranking
 from matchrun.search.tokens import split_words, terms, words
 
 CONFIDENCE_FLOOR = 70

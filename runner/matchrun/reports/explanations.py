@@ -7,8 +7,7 @@ from matchrun.cases.case import REPEATED
 from matchrun.plumbing.text import some_of
 from matchrun.reports.report import Report
 from matchrun.scoring.changes import Change, moved_parts, place_of
-from matchrun.scoring.outcomes import Outcome
-from matchrun.scoring.risks import near_threshold, tied_at_cutoff
+from matchrun.scoring.outcomes import Outcome, near_threshold, tied_at_cutoff
 
 
 class Line(NamedTuple):

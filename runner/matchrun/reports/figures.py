@@ -8,8 +8,7 @@ from matchrun.plumbing.text import counted
 from matchrun.reports.report import Report
 from matchrun.scoring.diff import Diff
 from matchrun.scoring.metrics import METRICS, Metric, Scale, main_metrics, rates_first
-from matchrun.scoring.significance import Flips
-from matchrun.scoring.statistics import ALPHA, wilson_interval
+from matchrun.scoring.statistics import ALPHA, Flips, wilson_interval
 from matchrun.scoring.summary import Summary, summarise, summarise_by_tag
 
 _FLIPS_FOR_SIGNIFICANCE = 6  # The least n with 2 / 2**n under ALPHA.

@@ -15,8 +15,7 @@ from matchrun.reports.explanations import (
 )
 from matchrun.reports.report import Report
 from matchrun.scoring.changes import Change, Kind
-from matchrun.scoring.outcomes import Outcome
-from matchrun.scoring.risks import tied_at_cutoff
+from matchrun.scoring.outcomes import Outcome, tied_at_cutoff
 
 T = TypeVar("T", Change, Outcome)
 

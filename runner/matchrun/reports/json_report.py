@@ -11,8 +11,7 @@ from matchrun.reports.wording import reasons
 from matchrun.scoring.changes import Change, Kind
 from matchrun.scoring.diff import Diff
 from matchrun.scoring.metrics import METRICS
-from matchrun.scoring.outcomes import Outcome
-from matchrun.scoring.risks import tied_at_cutoff
+from matchrun.scoring.outcomes import Outcome, tied_at_cutoff
 from matchrun.scoring.statistics import wilson_interval
 from matchrun.scoring.summary import Summary, summarise_by_tag
 

@@ -12,8 +12,7 @@ from matchrun.plumbing.files import JsonObject
 from matchrun.scoring.changes import Kind
 from matchrun.scoring.diff import Diff
 from matchrun.scoring.options import Options
-from matchrun.scoring.outcomes import Outcome, on_another_scale
-from matchrun.scoring.risks import near_threshold
+from matchrun.scoring.outcomes import Outcome, near_threshold, on_another_scale
 from matchrun.scoring.statistics import percentile
 from matchrun.scoring.summary import Summary, summarise
 from matchrun.store.recording import Recording

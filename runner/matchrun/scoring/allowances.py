@@ -8,8 +8,7 @@ from matchrun.answers import Recommendation
 from matchrun.cases.case import UNLABELLED, Case
 from matchrun.plumbing.hashes import CommitSet, same_commit
 from matchrun.scoring.changes import place_of
-from matchrun.scoring.outcomes import Outcome
-from matchrun.scoring.risks import ROUNDING
+from matchrun.scoring.outcomes import ROUNDING, Outcome
 
 
 def can_tie(recommendations: Iterable[Recommendation]) -> bool:

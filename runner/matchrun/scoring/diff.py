@@ -9,8 +9,7 @@ from matchrun.scoring.drift import Drift, drift_of
 from matchrun.scoring.metrics import main_metrics
 from matchrun.scoring.options import Options
 from matchrun.scoring.sides import Side
-from matchrun.scoring.significance import Flips, Pairs, flipped_passes, paired_test
-from matchrun.scoring.statistics import Resampled
+from matchrun.scoring.statistics import Flips, Pairs, Resampled, flipped_passes, paired_test
 from matchrun.scoring.summary import Summary, summarise
 
 

@@ -16,11 +16,9 @@ from matchrun.scoring.allowances import (
     with_ties_undone,
 )
 from matchrun.scoring.changes import Change, Kind
-from matchrun.scoring.grades import Grade
 from matchrun.scoring.metrics import METRICS, Metric
 from matchrun.scoring.options import Options
-from matchrun.scoring.outcomes import judge
-from matchrun.scoring.risks import ROUNDING
+from matchrun.scoring.outcomes import ROUNDING, Grade, judge
 from matchrun.scoring.sides import Side
 from matchrun.scoring.summary import summarise_grades
 

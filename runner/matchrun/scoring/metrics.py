@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 from matchrun.cases.case import DISTRACTOR, UNLABELLED
-from matchrun.scoring.grades import Grade
+from matchrun.scoring.outcomes import Grade
 
 Share = tuple[float, int]
 """What one case adds to a metric's numerator and to its divisor."""

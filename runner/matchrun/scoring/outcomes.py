@@ -1,13 +1,104 @@
-"""Judging each case's answer by its labels."""
+"""Judging each answer by the labels of its case, and noticing what a small change would turn."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
 
 from msgspec import Struct, structs
 
 from matchrun.answers import Answer, Recommendation
-from matchrun.cases.case import Case, Role
-from matchrun.scoring.grades import Grade, possible_hits, roles_in, shared_grade
+from matchrun.cases.case import ACCEPTED, EXPECTED, REPEATED, UNLABELLED, Case, Role
+from matchrun.plumbing.hashes import MIN_HASH_DIGITS, CommitSet, same_commit
 from matchrun.scoring.options import Options
+
+RIGHT = (EXPECTED, ACCEPTED)
+
+
+@dataclass(frozen=True, eq=False)
+class Grade:
+    """A judged list without its commits. It is all that a metric sees.
+
+    Most cases of a large set share a few grades, so each figure is worked out only a few times.
+    """
+
+    roles: tuple[Role, ...]
+    confident: tuple[bool, ...]
+    possible_hits: int
+    """How many expected commits a perfect list of K holds. It is 0 for a no-match case."""
+    should_match: bool
+    strict: bool
+    """Whether a confident false positive fails a match case."""
+    answered: bool = True
+    newcomers: int = 0
+    """How many of its unlabelled commits precision leaves out."""
+
+    @cached_property
+    def passed(self) -> bool:
+        if not self.answered:
+            return False
+        if not self.should_match:
+            return not any(self.confident)
+        return self.rank is not None and not (self.strict and self.confident_false_positives)
+
+    @cached_property
+    def hits(self) -> list[int]:
+        """The ranks of the expected commits."""
+        return self.ranks_of(EXPECTED)
+
+    @cached_property
+    def rank(self) -> int | None:
+        """Of the first expected commit, from 1."""
+        return next(iter(self.hits), None)
+
+    @property
+    def reciprocal_rank(self) -> float:
+        return 1 / self.rank if self.rank else 0.0
+
+    @cached_property
+    def false_positives(self) -> list[int]:
+        """Their ranks."""
+        return [rank for rank, role in enumerate(self.roles, start=1) if role not in RIGHT]
+
+    @cached_property
+    def confident_false_positives(self) -> list[int]:
+        return [rank for rank in self.false_positives if self.confident[rank - 1]]
+
+    @cached_property
+    def badness(self) -> tuple[object, ...]:
+        """Orders the repeats of one case: the greatest is the worst."""
+        wrong = len(self.confident_false_positives), len(self.false_positives)
+        misses = [role is not EXPECTED for role in self.roles]
+        return not self.answered, not self.passed, -self.reciprocal_rank, wrong, misses, self.roles
+
+    def ranks_of(self, wanted: Role) -> list[int]:
+        return [rank for rank, role in enumerate(self.roles, start=1) if role is wanted]
+
+
+shared_grade = lru_cache(maxsize=16_384)(Grade)
+
+
+def roles_in(listed: Sequence[Recommendation], case: Case) -> tuple[Role, ...]:
+    """A right commit is right only once: its second appearance is `REPEATED`."""
+    labels = "".join(case.labels)
+    roles = [UNLABELLED] * len(listed)
+    seen: list[str] = []
+    for index, recommendation in enumerate(listed):
+        commit = recommendation.commit_hash
+        # Most commits have no label, which one search of a string shows.
+        if commit[:MIN_HASH_DIGITS] in labels:
+            role = roles[index] = case.role_of(commit)
+            if role in RIGHT:
+                if seen and any(same_commit(commit, earlier) for earlier in seen):
+                    roles[index] = REPEATED
+                seen.append(commit)
+    return tuple(roles)
+
+
+def possible_hits(case: Case, top_k: int) -> int:
+    expected = case.expected_commit_hashes
+    return len(expected) if len(expected) < 2 else min(len(CommitSet(expected)), top_k)
+
 
 Answers = Mapping[str, Sequence[Answer]]
 """Each case id's answers, one per repeat."""
@@ -99,3 +190,37 @@ def on_another_scale(outcomes: Iterable[Outcome], options: Options) -> bool:
             if highest > 1:
                 return False
     return highest > 0 and options.confidence_threshold > 1
+
+
+AT_RISK_POINTS = 3
+ROUNDING = 1e-9
+
+
+def near_threshold(outcome: Outcome, options: Options) -> Recommendation | None:
+    """The recommendation on which a pass hangs, if it is within 3 points of the threshold."""
+    grade, threshold = outcome.grade, options.confidence_threshold
+    if not grade.passed:
+        return None
+    strongest, best = None, -math.inf
+    for rank in grade.hits if grade.should_match else range(1, len(outcome.top) + 1):
+        commit = outcome.top[rank - 1]
+        if commit.confidence is None:
+            return None
+        if commit.confidence > best:
+            strongest, best = commit, commit.confidence
+    return strongest if abs(best - threshold) <= AT_RISK_POINTS * options.point + ROUNDING else None
+
+
+def tied_at_cutoff(outcome: Outcome, options: Options) -> Recommendation | None:
+    """The first expected commit, if it shares the K-th place's confidence with a neighbour.
+
+    The order of a tie is arbitrary, so such a case may flip with no change to the matcher.
+    """
+    listed, top_k = outcome.answer.recommendations, options.top_k
+    if len(listed) < top_k or (cutoff := listed[top_k - 1].confidence) is None:
+        return None
+    above = top_k > 1 and listed[top_k - 2].confidence == cutoff
+    if not (above or (len(listed) > top_k and listed[top_k].confidence == cutoff)):
+        return None
+    first = next((r for r in listed if outcome.case.role_of(r.commit_hash) is EXPECTED), None)
+    return first if first and first.confidence == cutoff else None

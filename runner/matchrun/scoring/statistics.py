@@ -6,6 +6,9 @@ from collections.abc import Iterable, Sequence
 from statistics import NormalDist
 from typing import NamedTuple
 
+from matchrun.scoring.metrics import Metric, Scale
+from matchrun.scoring.outcomes import Outcome
+
 ALPHA = 0.05
 ROUNDS = 10_000
 SEED = 1729
@@ -70,3 +73,32 @@ def resample(cases: Iterable[PairedRatio]) -> Resampled:
 def percentile(ordered: Sequence[float], share: float) -> float:
     """By nearest rank, so the result is a value that was seen."""
     return ordered[max(0, math.ceil(share * len(ordered)) - 1)]
+
+
+Pairs = Sequence[tuple[Outcome, Outcome]]
+"""The old and the new outcome of each case that two runs share."""
+
+
+class Flips(NamedTuple):
+    lost: int
+    gained: int
+    p_value: float
+
+
+def paired_test(metric: Metric, pairs: Pairs) -> Flips | Resampled:
+    """The test that suits a rate, over the cases that it covers."""
+    shares = [(*metric.share(old.grade), *metric.share(new.grade)) for old, new in pairs]
+    if metric.scale is Scale.CASES:
+        return _flips((bool(old), bool(new)) for old, _, new, _ in shares)
+    # A case that recommends nothing is still a draw, but a mean covers only its own cases.
+    return resample(share for share in shares if share[1] or metric.scale is not Scale.MEAN)
+
+
+def flipped_passes(pairs: Pairs) -> Flips:
+    return _flips((old.passed, new.passed) for old, new in pairs)
+
+
+def _flips(pairs: Iterable[tuple[bool, bool]]) -> Flips:
+    moves = [new for old, new in pairs if old != new]
+    lost, gained = moves.count(False), moves.count(True)
+    return Flips(lost, gained, exact_paired_p(lost, gained))

@@ -6,9 +6,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from matchrun.scoring.grades import Grade
 from matchrun.scoring.metrics import METRICS, Metric
-from matchrun.scoring.outcomes import Outcome
+from matchrun.scoring.outcomes import Grade, Outcome
 
 
 class Ratio(NamedTuple):

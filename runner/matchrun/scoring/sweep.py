@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from matchrun.answers import Answer
 from matchrun.cases.case import REPEATED, Case, Role
-from matchrun.scoring.grades import Grade, possible_hits, roles_in, shared_grade
 from matchrun.scoring.options import Options
+from matchrun.scoring.outcomes import Grade, possible_hits, roles_in, shared_grade
 from matchrun.scoring.sides import Side
 from matchrun.scoring.summary import Summary, summarise_grades
 

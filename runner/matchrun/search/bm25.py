@@ -1,8 +1,8 @@
-"""Okapi BM25 over an inverted index."""
+"""Okapi BM25 over an inverted index, and merging two of its rankings."""
 
 from array import array
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections import Counter, defaultdict, deque
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import count
 
 import numpy as np
@@ -72,3 +72,20 @@ def ranking(scores: Scores) -> list[int]:
     """Every document, best first. A tie goes to the earlier one."""
     order: list[int] = np.argsort(-scores, kind="stable").tolist()
     return order
+
+
+def interleave(baseline: Iterable[int], helper: Iterable[int]) -> Iterator[int]:
+    """Each list in turn, the baseline first, gives its best unseen candidate.
+
+    So the first place never changes, and the baseline's rank r is at worst 2r - 1.
+    """
+    seen: set[int] = set()
+    turns = deque([iter(baseline), iter(helper)])
+    while turns:
+        ranked = turns.popleft()
+        for candidate in ranked:
+            if candidate not in seen:
+                seen.add(candidate)
+                yield candidate
+                turns.append(ranked)
+                break

@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from matchrun.scoring.significance import Flips
-from matchrun.scoring.statistics import ALPHA, exact_paired_p
+from matchrun.scoring.statistics import ALPHA, Flips, exact_paired_p
 from matchrun.study.observations import Integers, Mask
 
 POWER = 0.8

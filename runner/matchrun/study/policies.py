@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from matchrun.scoring.significance import Flips
+from matchrun.scoring.statistics import Flips
 from matchrun.study.chance import Saving, beats_random_calls, flips
 from matchrun.study.costs import Cost, cost, failed_rules, found_within, pages_saved
 from matchrun.study.observations import Mask, NoMatchCases, Questions

@@ -12,10 +12,10 @@ from matchrun.study.experiment import run_experiment
 from matchrun.study.folder import refuse_unless_empty, write_study
 from matchrun.study.folds import FEWEST_GROUPS
 from matchrun.study.observations import Observation, Question, group_key
+from matchrun.study.observe_sources import Function, read_tree
 from matchrun.study.outputs import study_files
 from matchrun.study.plan import Plan
 from matchrun.study.report import render_report
-from matchrun.study.sources import Function, read_tree
 
 
 def read_sources(sources: Sequence[str], on_unparsed: Callable[[Path], None]) -> list[Function]:

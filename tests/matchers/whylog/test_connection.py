@@ -8,8 +8,7 @@ from pathlib import Path
 import pytest
 import trustme
 
-from matchrun.matchers.whylog.address import Address
-from matchrun.matchers.whylog.proxy import proxy_for
+from matchrun.matchers.whylog.connection import Address, proxy_for
 from tests.support.commands import everything_written
 from tests.support.service import FakeService
 from tests.support.staging import Staging

@@ -9,7 +9,7 @@ from collections import Counter
 import pytest
 from aiohttp import web
 
-from matchrun.matchers.pacing import Pacer
+from matchrun.matchers.retrying import Pacer
 from matchrun.scoring.metrics import METRICS
 from tests.support.builders import case, commit
 from tests.support.commands import finish, wait_until

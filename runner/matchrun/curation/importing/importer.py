@@ -6,8 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from matchrun.cases.case import LABEL_KEYS, Case
-from matchrun.cases.clashes import clashes
-from matchrun.cases.reader import read_case
+from matchrun.cases.reader import clashes, read_case
 from matchrun.cases.timeline import refused_items, skipped_items
 from matchrun.curation.checkouts import Checkout
 from matchrun.curation.importing.entries import Entries, read_json_value

@@ -6,8 +6,8 @@ from functools import lru_cache, partial
 from pathlib import Path
 
 from matchrun.cases.case import Role
-from matchrun.commits.details import read_details
 from matchrun.commits.git import user_name
+from matchrun.commits.lookup import read_details
 from matchrun.curation.checkouts import Checkout
 from matchrun.curation.references import read_reference
 from matchrun.curation.reviewing.labels import CaseFile

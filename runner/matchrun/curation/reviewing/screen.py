@@ -7,7 +7,7 @@ from rich.console import Console
 from rich.text import Text
 
 from matchrun.cases.case import Case
-from matchrun.commits.details import MOST_DIFF_LINES, CommitDetails
+from matchrun.commits.lookup import MOST_DIFF_LINES, CommitDetails
 from matchrun.curation.reviewing.pool import Card, shows
 from matchrun.curation.reviewing.session import Mode, Session
 from matchrun.plumbing.text import counted, printable

@@ -2,19 +2,95 @@
 
 import base64
 import hashlib
+import ipaddress
 import re
 import ssl
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
-from urllib.parse import parse_qsl
+from urllib.parse import parse_qsl, unquote, urlsplit
+from urllib.request import getproxies_environment, proxy_bypass_environment  # type: ignore[attr-defined]
 
 from matchrun import __version__
-from matchrun.matchers.whylog.address import Address
-from matchrun.matchers.whylog.proxy import proxy_for
+from matchrun.matchers.target import derived_name
+from matchrun.matchers.whylog.requests import MATCH_PATH
 from matchrun.plumbing.errors import InputError
 from matchrun.plumbing.files import encode, json_line
 from matchrun.plumbing.redaction import REDACTED, Redactor
+
+_DEFAULT_PORTS = {"http": 80, "https": 443}
+
+
+@dataclass(frozen=True)
+class Address:
+    base: str
+    """Scheme, host, port and path prefix: safe to store and to show."""
+    scheme: str
+    host: str
+    port: int
+    credentials: tuple[str, str] | None = field(repr=False)
+    query: str = field(repr=False)
+
+    @classmethod
+    def parse(cls, url: str) -> "Address":
+        """Takes the base URL or the full match URL. An error never quotes it."""
+        try:
+            parts = urlsplit(url.strip())
+            host, port = parts.hostname, parts.port
+        except ValueError:
+            raise InputError(
+                "the URL has no valid host and port; percent-encode any / ? # in a password"
+            ) from None
+        if parts.scheme not in _DEFAULT_PORTS or not host:
+            raise InputError("the URL must start with http:// or https:// and name a host")
+        if "@" in parts.path + parts.query + parts.fragment or len(url.split()) > 1:
+            raise InputError("the URL holds a space or a stray @; percent-encode it")
+        authority = f"[{host}]" if ":" in host else host
+        if port not in (None, _DEFAULT_PORTS[parts.scheme]):
+            authority += f":{port}"
+        prefix = parts.path.rstrip("/").removesuffix(MATCH_PATH)
+        credentials = None
+        if parts.username or parts.password:
+            credentials = unquote(parts.username or ""), unquote(parts.password or "")
+        base, port = f"{parts.scheme}://{authority}{prefix}", port or _DEFAULT_PORTS[parts.scheme]
+        return cls(base, parts.scheme, host, port, credentials, parts.query)
+
+    def target_name(self, repository_ids: Sequence[int]) -> str:
+        """For a target that has no name of its own."""
+        return derived_name(self.base.partition("://")[2], self.base, sorted(set(repository_ids)))
+
+    def url(self, path: str) -> str:
+        return f"{self.base}{path}?{self.query}" if self.query else self.base + path
+
+
+def proxy_for(address: Address) -> str | None:
+    """The scheme's own variable comes before `all_proxy`. Loopback is never proxied."""
+    proxies = getproxies_environment()
+    variable = address.scheme if address.scheme in proxies else "all"
+    exempt = [entry.strip() for entry in proxies.get("no", "").split(",")]
+    if variable not in proxies or _is_exempt(address, ["localhost", "127.0.0.0/8", "::1", *exempt]):
+        return None
+    proxy = proxies[variable] if "://" in proxies[variable] else f"http://{proxies[variable]}"
+    try:
+        Address.parse(proxy)
+    except InputError as error:
+        raise InputError(f"{variable}_proxy: {error}") from None
+    return proxy
+
+
+def _is_exempt(address: Address, entries: list[str]) -> bool:
+    host = address.host.rstrip(".")
+    for entry in entries:
+        with suppress(ValueError):
+            if ipaddress.ip_address(host) in ipaddress.ip_network(entry.strip("[]"), strict=False):
+                return True
+    # The standard library knows names, suffixes and ports, but no ranges and no leading `*.`.
+    names = ",".join(entry.removeprefix("*.") for entry in entries)
+    authority = f"[{host}]:{address.port}" if ":" in host else f"{host}:{address.port}"
+    return "*" in entries or bool(proxy_bypass_environment(authority, {"no": names}))
+
 
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 

@@ -9,7 +9,7 @@ import aiohttp
 
 from matchrun.matchers.failures import AskError, TransientError
 from matchrun.matchers.limits import Limits
-from matchrun.matchers.pacing import Pacer
+from matchrun.matchers.retrying import Pacer
 from matchrun.matchers.whylog.connection import Connection
 from matchrun.matchers.whylog.failures import describe_body, from_client_error, from_status
 from matchrun.plumbing.files import MEGABYTE, JsonObject, json_line
