@@ -1,3 +1,4 @@
+import compileall
 import os
 
 import pytest
@@ -7,13 +8,18 @@ from matchrun.scoring.outcomes import shared_grade
 from tests.support.commands import Matchrun
 from tests.support.repository import GitRepository
 from tests.support.service import FakeService
-from tests.support.shared import SHARED
+from tests.support.shared import ROOT, SHARED
 from tests.support.staging import Staging
 from tests.support.team import Team
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.register_profile("unshrunk", settings.get_profile("seeded"), phases=[Phase.generate])
 settings.load_profile("seeded")
+
+
+def pytest_sessionstart():
+    """Where writing bytecode is turned off, each started command would compile the source anew."""
+    compileall.compile_dir(ROOT / "runner", quiet=2)
 
 
 @pytest.fixture(autouse=True)

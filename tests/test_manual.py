@@ -11,7 +11,7 @@ import pytest
 from aiohttp import web
 
 from matchrun.cli.main import COMMANDS
-from matchrun.cli.settings import Settings
+from matchrun.cli.settings import SETTING_KEYS
 from tests.support.builders import case, commit, read, write
 from tests.support.service import error
 from tests.support.shared import ROOT
@@ -140,7 +140,7 @@ def test_every_command_has_help_and_a_place_in_the_manual(matchrun, command):
 
 def test_every_setting_and_link_is_in_order():
     commands = (ROOT / "docs/commands.md").read_text("utf-8")
-    assert [name for name in Settings.model_fields if f"`{name}`" not in commands] == []
+    assert [name for name in SETTING_KEYS if f"`{name}`" not in commands] == []
     for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
         for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8")):
             assert (page.parent / target).exists(), f"{page.name} links to {target}"

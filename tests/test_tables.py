@@ -120,5 +120,6 @@ def test_a_number_that_excel_may_have_changed_keeps_its_exponent():
 
 
 def test_reading_csv_does_not_import_the_workbook_library():
-    code = "import sys, matchrun.tables as t; t.parse_table(b'a', '', 'a'); print(*sys.modules)"
+    code = "import sys, matchrun.plumbing.tables as t"
+    code += "; t.parse_table(b'a', '', 'a'); print(*sys.modules)"
     assert "openpyxl" not in subprocess.check_output([sys.executable, "-c", code], text=True)

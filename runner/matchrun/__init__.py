@@ -20,7 +20,11 @@ if TYPE_CHECKING:
     from matchrun.api.diff import diff as diff
     from matchrun.api.evaluate import evaluate as evaluate
     from matchrun.api.explain import explain as explain
+    from matchrun.api.history import history as history
+    from matchrun.api.prune import prune as prune
     from matchrun.api.run import run as run
+    from matchrun.api.run import run_sync as run_sync
+    from matchrun.api.sweep import sweep as sweep
     from matchrun.cases.case import Case as Case
     from matchrun.cases.reader import read_cases as read_cases
     from matchrun.matchers.failures import TransientError as TransientError
@@ -38,11 +42,15 @@ _HOMES = {
     "WhyLog": "matchers.whylog.service",
     "TransientError": "matchers.failures",
     "run": "api.run",
+    "run_sync": "api.run",
     "evaluate": "api.evaluate",
     "diff": "api.diff",
     "compare": "api.compare",
     "explain": "api.explain",
     "accept": "api.accept",
+    "sweep": "api.sweep",
+    "history": "api.history",
+    "prune": "api.prune",
     "Report": "reports.report",
     "Metric": "scoring.metrics",
     "METRICS": "scoring.metrics",

@@ -2,8 +2,6 @@ from pathlib import Path
 
 import pytest
 
-from matchrun.cli.settings import load_settings
-from matchrun.plumbing.errors import InputError
 from tests.support.builders import case, commit, write
 
 
@@ -78,7 +76,7 @@ def test_a_header_can_come_from_a_variable(configure, matchrun, service, monkeyp
         ("url = URL\nrepository_id = 1", ["--top-k", 31], "at most 30"),
         ("", ["--sample", "--until", "HEAD"], "goes with --repo"),
         ("", ["--url", "127.0.0.1:1", "--repository-id", 1], "must start with http"),
-        ("url = URL\nrepository_id = 1", ["--meeting-id", "회의 1"], "meeting_id"),
+        ("url = URL\nrepository_id = 1", ["--meeting-id", "회의 1"], "--meeting-id"),
         ("[targets.'../x']\nurl = URL\nrepository_id = 1", ["--target", "../x"], "may hold only"),
     ],
 )
@@ -123,8 +121,3 @@ def test_bounds_are_settings_that_a_flag_overrides_metric_by_metric(
     assert matchrun("run", "--sample").code == 0
     monkeypatch.setenv("MATCHRUN_MIN", "mean_reciprocal_rank=0.5, recall_at_k=1")
     assert matchrun("run").code == 0
-
-
-def test_a_flag_that_names_no_setting_cannot_go_unnoticed():
-    with pytest.raises(InputError, match="did you mean top_k"):
-        load_settings(topk=None)

@@ -96,7 +96,7 @@ async def test_newcomers_in_over_a_third_leave_the_gate_unable_to_judge(team):
     assert crowded.to_json()["gate"]["newcomers"] == 2
     assert diff("t", "t").verdict == "no regression"
     assert (
-        await team.run(against=sorted(crowded.recording.path.parent.glob("*.jsonl"))[0])
+        await team.run(against=sorted(crowded.run.path.parent.glob("*.jsonl"))[0])
     ).verdict == "scored"
     with pytest.raises(InputError, match="needs a confirmation"):
         accept()
@@ -191,7 +191,7 @@ async def test_a_drop_that_no_single_case_is_behind_is_red(team):
     before = await team.run()
     team.lists["a"] = ""
     after = await team.run()
-    report = diff(before.recording.path, after.recording.path, fail_on_regression=True)
+    report = diff(before.run.path, after.run.path, fail_on_regression=True)
     assert (report.exit_code, report.to_json()["dropped"]) == (1, ["precision_at_k"])
 
 

@@ -1,6 +1,7 @@
 import pytest
 
 from matchrun.gate.bounds import Bounds, read_limits
+from matchrun.plumbing.options import read
 
 
 @pytest.mark.parametrize(
@@ -12,7 +13,7 @@ from matchrun.gate.bounds import Bounds, read_limits
     ],
 )
 def test_a_variable_flags_and_a_table_read_alike(given):
-    assert Bounds(min=given).min == {"recall_at_k": 0.5, "false_positive_count": 3}
+    assert read(Bounds, {"min": given})["min"] == {"recall_at_k": 0.5, "false_positive_count": 3}
 
 
 @pytest.mark.parametrize(("setting", "kept"), [("min", 0.6), ("max", 0.4), ("max_drop", 0.4)])

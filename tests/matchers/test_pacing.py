@@ -8,9 +8,10 @@ import pytest
 
 from matchrun.matchers import retrying as pacing
 from matchrun.matchers.failures import TransientError
-from matchrun.matchers.limits import Limits
 from matchrun.matchers.retrying import JITTER, Pacer, Retrier
 from matchrun.matchers.whylog.failures import from_status, parse_retry_after
+from matchrun.options import Asking
+from matchrun.plumbing.options import defaults, read
 from matchrun.plumbing.redaction import Redactor
 
 
@@ -54,12 +55,12 @@ async def test_requests_in_flight_together_count_as_one_overload():
 
 
 def test_the_default_retries_outlast_a_minute_even_with_the_shortest_jitter():
-    policy = Retrier(Limits(), Redactor())
-    assert sum(map(policy.nominal_wait, range(1, policy.limits.retries + 1))) * (1 - JITTER) > 60
+    policy = Retrier(defaults(Asking), Redactor())
+    assert sum(map(policy.nominal_wait, range(1, policy.limits["retries"] + 1))) * (1 - JITTER) > 60
 
 
 def test_waits_are_jittered_and_never_shorter_than_retry_after():
-    policy, error = Retrier(Limits(backoff=1), Redactor()), TransientError("")
+    policy, error = Retrier(read(Asking, {"backoff": 1}), Redactor()), TransientError("")
     waits = {policy.wait(3, error) for _ in range(20)}
     assert len(waits) > 1
     assert all(3 <= wait <= 5 for wait in waits)

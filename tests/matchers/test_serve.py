@@ -57,7 +57,7 @@ async def test_a_replay_knows_its_meetings_its_repositories_and_its_notice(team,
     fixture = read("f.json")["result"]
     assert fixture["notice"] == "estimates"
 
-    async with serving(replay_backend(report.recording.path)) as url, ClientSession(url) as session:
+    async with serving(replay_backend(report.run.path)) as url, ClientSession(url) as session:
 
         async def match(meeting_id, *repository_ids):
             request = {"meeting_id": meeting_id, "repository_ids": repository_ids}

@@ -4,8 +4,7 @@ from matchrun import Case, MatchrunError, Recommendation, diff
 from matchrun.answers import Answer
 from matchrun.scoring.changes import moved_parts
 from matchrun.scoring.diff import diff_of
-from matchrun.scoring.options import Options
-from tests.support.builders import Run, case, sha
+from tests.support.builders import case, run_of, scoring, sha
 from tests.support.team import parse
 
 
@@ -64,10 +63,10 @@ async def test_a_gated_diff_needs_a_case_in_common_outside_quarantine(team, name
 def kinds(old, new):
     """Each side is a case's keys, its list and its K."""
     sides = [
-        Run([Case(**keys)], {keys["case_id"]: [Answer(tuple(listed))]}, k)
+        run_of([Case(**keys)], {keys["case_id"]: [Answer(tuple(listed))]}, k)
         for keys, listed, k in (old, new)
     ]
-    return [(c.kind, c.edited) for c in diff_of(*sides, Options()).changes]
+    return [(c.kind, c.edited) for c in diff_of(*sides, scoring()).changes]
 
 
 A, FOUND = case("a"), parse("a")

@@ -4,12 +4,12 @@ import pytest
 
 from matchrun import METRICS, Case, Metric, accept, diff
 from matchrun.answers import Answer
+from matchrun.options import one_point
 from matchrun.scoring.metrics import Scale
-from matchrun.scoring.options import Options
 from matchrun.scoring.outcomes import judge, judge_repeats, on_another_scale
 from matchrun.scoring.statistics import paired_test, resample
 from matchrun.scoring.summary import summarise
-from tests.support.builders import answer, case, sha
+from tests.support.builders import answer, case, scoring, sha
 from tests.support.shared import ROOT
 
 LABELLED = Case(
@@ -25,7 +25,7 @@ NO_MATCH = Case(**case("none", should_match=False))
 
 
 def metrics(*ranked, **options):
-    return summarise([judge(LABELLED, answer(*ranked), Options(**options))]).values()
+    return summarise([judge(LABELLED, answer(*ranked), scoring(**options))]).values()
 
 
 def test_a_commit_is_right_only_once():
@@ -73,7 +73,7 @@ def test_ndcg(ranked, top_k, ndcg):
 )
 def test_only_a_confident_false_positive_fails_a_strict_match_case(extra, strict, passed):
     assert (
-        judge(LABELLED, answer("a", extra), Options(fail_on_false_positive=strict)).passed is passed
+        judge(LABELLED, answer("a", extra), scoring(fail_on_false_positive=strict)).passed is passed
     )
 
 
@@ -92,12 +92,12 @@ def test_only_a_confident_false_positive_fails_a_strict_match_case(extra, strict
 def test_the_worst_repeat_stands_for_the_rest_even_when_all_pass(better, worse):
     repeats = [answer(*better), answer(*worse)]
     for order in (repeats, repeats[::-1]):
-        assert judge_repeats(LABELLED, order, Options()).answer == repeats[1]
+        assert judge_repeats(LABELLED, order, scoring()).answer == repeats[1]
 
 
 def test_a_paired_test_covers_only_the_cases_of_its_metric():
     def pair(golden, old, new):
-        return judge(golden, answer(*old), Options()), judge(golden, answer(*new), Options())
+        return judge(golden, answer(*old), scoring()), judge(golden, answer(*new), scoring())
 
     matches = [pair(LABELLED, ["a"], []), pair(LABELLED, ["x", "a"], ["a"]), pair(LABELLED, [], [])]
     every = matches + [pair(NO_MATCH, ["x"], [])] * 7
@@ -149,7 +149,7 @@ def test_the_manual_gives_each_metrics_formula():
 
 def test_the_counts_and_a_rate_without_a_divisor():
     outcomes = [
-        judge(NO_MATCH, given, Options()) for given in (answer(), answer(), Answer(error="down"))
+        judge(NO_MATCH, given, scoring()) for given in (answer(), answer(), Answer(error="down"))
     ]
     counts = {
         "total_cases": 4,
@@ -158,13 +158,13 @@ def test_the_counts_and_a_rate_without_a_divisor():
         "no_match_cases": 3,
         "error_cases": 1,
     }
-    found = summarise([*outcomes, judge(LABELLED, answer(), Options())]).to_json()
+    found = summarise([*outcomes, judge(LABELLED, answer(), scoring())]).to_json()
     assert ({key: found[key] for key in counts}, found["precision_at_k"]) == (counts, 0)
 
 
 def test_one_commit_under_two_hashes_is_one_possible_hit():
     twice = Case(**case("a", expected_commit_hashes=[sha("a"), sha("a")[:7]]))
-    outcomes = [judge(twice, answer("a"), Options()), judge(NO_MATCH, answer(), Options())]
+    outcomes = [judge(twice, answer("a"), scoring()), judge(NO_MATCH, answer(), scoring())]
     found = summarise(outcomes).values()
     assert (found["ndcg_at_k"], found["no_match_accuracy"]) == (1, 1)
 
@@ -175,7 +175,7 @@ def test_repeats_are_unstable_if_their_answers_differ_and_not_if_one_is_lost():
         (answer(("a", 80)), False),
         (Answer(error="down"), False),
     ):
-        assert judge_repeats(LABELLED, [answer("a"), other], Options()).unstable is unstable
+        assert judge_repeats(LABELLED, [answer("a"), other], scoring()).unstable is unstable
 
 
 @pytest.mark.parametrize(
@@ -183,6 +183,6 @@ def test_repeats_are_unstable_if_their_answers_differ_and_not_if_one_is_lost():
     [(1, 1.5, True, 1), (1.5, 70, False, 1), (0.5, 1, False, 0.01), (0, 70, False, 1)],
 )
 def test_where_one_scale_ends(confidence, threshold, is_another, point):
-    options = Options(confidence_threshold=threshold)
+    options = scoring(confidence_threshold=threshold)
     outcome = judge(LABELLED, answer(("a", confidence)), options)
-    assert (on_another_scale([outcome], options), options.point) == (is_another, point)
+    assert (on_another_scale([outcome], options), one_point(options)) == (is_another, point)

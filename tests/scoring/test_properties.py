@@ -1,16 +1,17 @@
+from dataclasses import replace
+
 from hypothesis import given
 from hypothesis import strategies as st
 
 from matchrun.scoring.changes import Kind
 from matchrun.scoring.diff import diff_of
 from matchrun.scoring.metrics import METRICS
-from matchrun.scoring.options import Options
 from matchrun.scoring.outcomes import judge_all
 from matchrun.scoring.summary import summarise
-from tests.support.builders import cases, runs_of
+from tests.support.builders import cases, runs_of, scoring
 
 options = st.builds(
-    Options,
+    scoring,
     top_k=st.integers(1, 6),
     confidence_threshold=st.integers(60, 80),
     fail_on_false_positive=st.booleans(),
@@ -33,7 +34,7 @@ def test_the_metrics_bound_each_other(run, options):
     values = summary.values()
     assert all(0 <= values[key] <= 1 for key, metric in METRICS.items() if metric.is_rate)
     recall, mrr = values["recall_at_k"], values["mean_reciprocal_rank"]
-    assert recall / options.top_k - 1e-12 <= mrr <= values["ndcg_at_k"] <= recall
+    assert recall / options["top_k"] - 1e-12 <= mrr <= values["ndcg_at_k"] <= recall
     assert values["precision_at_k"] <= values["judged_at_k"]
     wrong, confident, distractors = (values[k] for k, m in METRICS.items() if not m.is_rate)
     assert max(confident, distractors) <= wrong
@@ -42,15 +43,15 @@ def test_the_metrics_bound_each_other(run, options):
 
 @given(runs, options, st.randoms())
 def test_the_order_of_cases_changes_nothing(run, options, random):
-    shuffled = run._replace(cases=random.sample(run.cases, len(run.cases)))
+    shuffled = replace(run, cases=random.sample(run.cases, len(run.cases)))
     assert score(shuffled, options) == score(run, options)
 
 
 @given(runs, options)
 def test_a_larger_k_never_lowers_recall_and_strictness_never_adds_a_pass(run, options):
-    wider = score(run, Options.of(options, top_k=options.top_k + 1))
+    wider = score(run, scoring(**options | {"top_k": options["top_k"] + 1}))
     assert wider.values()["recall_at_k"] >= score(run, options).values()["recall_at_k"]
-    strict = score(run, Options.of(options, fail_on_false_positive=True))
+    strict = score(run, scoring(**options | {"fail_on_false_positive": True}))
     assert strict.passed_cases <= score(run, options).passed_cases
 
 

@@ -2,9 +2,8 @@ import pytest
 
 from matchrun import Case
 from matchrun.answers import Answer
-from matchrun.scoring.options import Options
 from matchrun.scoring.outcomes import judge, near_threshold, tied_at_cutoff
-from tests.support.builders import case, sha
+from tests.support.builders import case, scoring, sha
 from tests.support.team import parse
 
 MATCH = Case(**case("a", expected_commit_hashes=[sha("a"), sha("b")]))
@@ -13,7 +12,7 @@ NO_MATCH = Case(**case("none", should_match=False))
 
 def found_by(check, golden, listed, **options):
     """The name of the commit that `check` points out."""
-    options = Options(**options)
+    options = scoring(**options)
     found = check(judge(golden, Answer(tuple(parse(listed))), options), options)
     return found and next(name for name in "abxy" if sha(name) == found.commit_hash)
 

@@ -1,4 +1,5 @@
 import math
+from dataclasses import replace
 
 import pytest
 from hypothesis import given
@@ -6,11 +7,20 @@ from hypothesis import strategies as st
 
 from matchrun import Case
 from matchrun.answers import Answer
-from matchrun.scoring.options import Options
 from matchrun.scoring.outcomes import judge_all
 from matchrun.scoring.summary import summarise
 from matchrun.scoring.sweep import Sweep
-from tests.support.builders import Run, case, cases, commit, response, runs_of, sha, write
+from tests.support.builders import (
+    case,
+    cases,
+    commit,
+    response,
+    run_of,
+    runs_of,
+    scoring,
+    sha,
+    write,
+)
 from tests.support.service import error
 from tests.support.team import parse
 
@@ -77,10 +87,10 @@ def test_fractions_are_swept_in_hundredths(staging, matchrun):
 def test_each_point_is_what_cutting_and_judging_every_list_gives(two_runs, strict, repeated):
     run, other = two_runs
     if repeated:
-        run = run._replace(
-            answers={key: run.answers[key] + other.answers[key] for key in run.answers}
+        run = replace(
+            run, answers={key: run.answers[key] + other.answers[key] for key in run.answers}
         )
-    options = Options(fail_on_false_positive=strict)
+    options = scoring(fail_on_false_positive=strict)
     for threshold, top_k, summary in Sweep(run, options).grid():
         cut = {
             key: [
@@ -91,7 +101,7 @@ def test_each_point_is_what_cutting_and_judging_every_list_gives(two_runs, stric
             ]
             for key, answers in run.answers.items()
         }
-        at = Options.of(options, top_k=top_k, confidence_threshold=threshold or 70)
+        at = scoring(**options | {"top_k": top_k, "confidence_threshold": threshold or 70})
         assert summary == summarise(judge_all(run.cases, cut, at))
 
 
@@ -100,7 +110,7 @@ def swept(lists, top_k=None, **options):
     answers = {
         c.case_id: [Answer(tuple(parse(text)))] for c, text in zip(golden, lists, strict=True)
     }
-    return Sweep(Run(golden, answers, top_k), Options(**options))
+    return Sweep(run_of(golden, answers, top_k), scoring(**options))
 
 
 @pytest.mark.parametrize(
@@ -132,7 +142,7 @@ def test_a_cut_does_not_reach_past_the_k_that_was_asked_for():
 
 def test_a_case_with_two_expected_commits_needs_both_for_a_full_gain():
     golden = Case(**case("c", expected_commit_hashes=[sha("a"), sha("b")]))
-    sweep = Sweep(Run([golden], {"c": [Answer(tuple(parse("a:72 b:71")))]}), Options())
+    sweep = Sweep(run_of([golden], {"c": [Answer(tuple(parse("a:72 b:71")))]}), scoring())
     gains = [
         sweep.at(*point).summary.values()["ndcg_at_k"] for point in [(71, 2), (72, 2), (72, 1)]
     ]

@@ -12,7 +12,7 @@ from matchrun.answers import Answer
 from matchrun.cases.reader import parse_case
 from matchrun.matchers.whylog.responses import MatchResponse
 from matchrun.store.folder import TargetFolder
-from matchrun.store.reader import read_entry, read_snapshot
+from matchrun.store.reader import read_run, read_snapshot
 from matchrun.store.writer import SnapshotWriter
 from tests.support.builders import case, commit, write
 from tests.support.shared import ROOT
@@ -50,7 +50,7 @@ commits = st.builds(
     st.randoms(),
 )
 def test_what_is_written_in_any_order_is_read_back(drawn, random):
-    example = read_entry(FORMAT_1 / "snapshot.jsonl")
+    example = read_snapshot(FORMAT_1 / "snapshot.jsonl")
     header = example.header.model_copy(update={"case_count": len(drawn), "matchrun_snapshot": 2})
     cases = [parse_case(case(f"c{n}", note=note)) for n, (note, _) in enumerate(drawn)]
     with tempfile.TemporaryDirectory() as folder:
@@ -67,7 +67,7 @@ def test_what_is_written_in_any_order_is_read_back(drawn, random):
                     )
                 writer.add(cases[position], 1, answer)
             writer.finish(example.closing)
-        assert read_snapshot(path) == writer.snapshot()
+        assert read_run(path) == writer.run()
 
 
 def without_line(lines, index):
@@ -105,16 +105,13 @@ def test_no_cut_short_of_the_closing_line_is_taken_for_finished(tmp_path):
     whole = (FORMAT_1 / "snapshot.jsonl").read_bytes()
     for size in range(whole.index(b"\n") + 1, len(whole) - 1, 7):
         (tmp_path / "cut.jsonl").write_bytes(whole[:size])
-        assert read_entry(tmp_path / "cut.jsonl").closing is None
+        assert read_snapshot(tmp_path / "cut.jsonl").closing is None
 
 
 def test_a_snapshot_that_windows_saved_again_reads_alike(tmp_path):
     resaved = b"\xef\xbb\xbf" + (FORMAT_1 / "snapshot.jsonl").read_bytes().replace(b"\n", b"\r\n")
     (tmp_path / "resaved.jsonl").write_bytes(resaved + b"\r\n")
-    assert (
-        read_snapshot(tmp_path / "resaved.jsonl").cases
-        == read_snapshot(FORMAT_1 / "snapshot.jsonl").cases
-    )
+    assert read_run(tmp_path / "resaved.jsonl").cases == read_run(FORMAT_1 / "snapshot.jsonl").cases
 
 
 def test_a_new_name_sorts_last_even_after_the_clock_went_back(tmp_path):

@@ -2,27 +2,28 @@
 
 import hashlib
 import json
-from collections import namedtuple
 from pathlib import Path
 
 from hypothesis import strategies as st
 
+from matchrun import runs
 from matchrun.answers import Answer, Recommendation
 from matchrun.cases.case import Case
+from matchrun.options import Scoring
+from matchrun.plumbing.options import read as read_options
 
 HOSTILE = "[feat/#63] [/x] :bug: <script>alert(1)</script> | ]]> @name `x` \x1b[2J\x00 한글"
 
 
-class Run(namedtuple("Run", "cases answers top_k repeat", defaults=[None, 1])):
-    """A side of a comparison, with no file behind it."""
+def run_of(cases, answers, top_k=None, repeat=1):
+    """A run with no file behind it."""
+    return runs.Run(
+        name="a run", path=Path(), cases=cases, answers=answers, top_k=top_k, repeat=repeat
+    )
 
-    name, meta, bare_passes, newcomers = "a run", {}, (), ()
 
-    def question_digest(self, case):
-        return case.question().digest()
-
-    def would_ask(self, cases):
-        return cases
+def scoring(**given):
+    return read_options(Scoring, given)
 
 
 def sha(name):
@@ -92,4 +93,4 @@ def runs_of(drawn_cases):
         Answer(error="down")
     )
     answers = st.fixed_dictionaries({c.case_id: st.tuples(one) for c in drawn_cases})
-    return answers.map(lambda by_id: Run(drawn_cases, by_id))
+    return answers.map(lambda by_id: run_of(drawn_cases, by_id))

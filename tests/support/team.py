@@ -44,7 +44,7 @@ class Team:
         accept(yes=True)
         self.lists |= lists
         gated = await self.gate()
-        two_runs = diff(before.recording.path, gated.recording.path, fail_on_regression=True)
+        two_runs = diff(before.run.path, gated.run.path, fail_on_regression=True)
         found = gated.to_json()["gate"]
         assert (two_runs.exit_code, two_runs.to_json()["dropped"]) == (
             gated.exit_code,

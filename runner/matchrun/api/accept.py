@@ -2,28 +2,30 @@
 
 from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import Unpack
 
 from matchrun.api.inputs import storable
 from matchrun.cases.selection import Selection
 from matchrun.gate.acceptance import Acceptance, plan_acceptance
 from matchrun.gate.baseline import read_baseline, write_baseline
+from matchrun.options import Filter, Place
 from matchrun.plumbing.errors import InputError
+from matchrun.plumbing.options import checked, read
 from matchrun.plumbing.text import some_of
 from matchrun.store.folder import RunName, TargetFolder, locate
 from matchrun.store.protection import protected_as
-from matchrun.store.reader import read_snapshot
+from matchrun.store.reader import read_run
 
 
 def accept(
     run: RunName | None = None,
     *,
-    target: str | None = None,
-    results: str | Path = "results",
     baseline: str | Path | None = None,
     case_ids: Iterable[str] = (),
     reason: str | None = None,
     yes: bool = False,
     confirm: Callable[[Acceptance], bool] | None = None,
+    **keywords: Unpack[Place],
 ) -> Acceptance:
     """Make the answers of `run`, by default the newest finished one, the accepted ones.
 
@@ -31,9 +33,10 @@ def accept(
     worse, it takes `yes`, or a true result from `confirm`, which is shown the plan.
     Raises `MatchrunError`, having changed nothing, without that or if no match case passes.
     """
-    snapshot = read_snapshot(locate(run, Path(results), target))
-    folder = TargetFolder(Path(results), snapshot.header.target.name)
-    if target not in (None, folder.name):
+    place = read(Place, keywords)
+    snapshot = read_run(locate(run, place))
+    folder = TargetFolder(Path(place["results"]), snapshot.require_header().target.name)
+    if place["target"] not in (None, folder.name):
         raise InputError(f"{snapshot.path} is a run of another target, {folder.name}")
     path = Path(baseline) if baseline else folder.baseline_file
     if (
@@ -42,11 +45,11 @@ def accept(
         and (what := protected_as(path))
     ):
         raise InputError(f"{path}: that name is for {what}")
-    only = Selection.of((), case_ids).case_ids
+    named = Selection.of(checked(Filter, {"case_ids": case_ids})).case_ids
     with folder.locked():
         folder.accepted_runs()  # A damaged list is refused before anything has changed.
         plan = plan_acceptance(
-            read_baseline(path), path, snapshot, only, storable(reason) if reason else None
+            read_baseline(path), path, snapshot, named, storable(reason) if reason else None
         )
         confirmed = confirm(plan) if confirm else False
         if plan.needs_confirmation and not (yes or confirmed):

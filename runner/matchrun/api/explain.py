@@ -4,66 +4,64 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Unpack
 
+from matchrun.analysis.explain.causes import diagnose, is_a_miss, own_standing
+from matchrun.analysis.explain.control import (
+    Control,
+    controls_of,
+    subjects_in,
+    subjects_in_the_sample,
+)
+from matchrun.analysis.explain.evidence import Evidence
+from matchrun.analysis.explain.explanation import Explanation
+from matchrun.analysis.explain.probes import OnProbe, Probes, ask_probes
+from matchrun.analysis.explain.shortfall import shortfall_of
 from matchrun.api.evaluate import evaluate
 from matchrun.api.inputs import Cases
 from matchrun.api.probe_matcher import probe_matcher
-from matchrun.api.settings import ScoreSettings
-from matchrun.batch.probing import OnProbe, ask_probes
 from matchrun.cases.case import Case
 from matchrun.cases.selection import Selection
 from matchrun.commits.git import Repository
 from matchrun.commits.history import read_log, with_changes
-from matchrun.diagnosis.causes import diagnose, is_a_miss, own_standing
-from matchrun.diagnosis.control import Control, controls_of, subjects_in, subjects_in_the_sample
-from matchrun.diagnosis.evidence import Evidence
-from matchrun.diagnosis.probes import Probes
-from matchrun.diagnosis.shortfall import shortfall_of
 from matchrun.matchers.base import Matcher, MatchFunction
 from matchrun.matchers.bm25 import resolve_tip
-from matchrun.matchers.limits import Limits
+from matchrun.options import Asking, Place, Reading, Scoring
 from matchrun.plumbing.errors import InputError, NoVerdictError
-from matchrun.reports.explain import Explanation
-from matchrun.scoring.options import Options
+from matchrun.plumbing.options import only, read
+from matchrun.runs import Run
 from matchrun.store.folder import RunName, TargetFolder, log_damage
-from matchrun.store.reader import read_snapshot
-from matchrun.store.recording import Recording
+from matchrun.store.reader import read_run
 
 MOST_RUNS_EACH_WAY = 30
 
 
-class ExplainSettings(ScoreSettings, Limits):
-    """What `explain` takes."""
+class ExplainKeywords(Reading, Asking):
+    pass
 
 
 async def explain(
     run: RunName | None = None,
     cases: Cases | None = None,
     *,
-    target: str | None = None,
-    results: str | Path = "results",
-    tags: Iterable[str] = (),
-    case_ids: Iterable[str] = (),
     repo: str | Path | None = None,
     probe: Matcher | MatchFunction | bool = False,
     on_probe: OnProbe | None = None,
-    **settings: Any,
+    **keywords: Unpack[ExplainKeywords],
 ) -> Explanation:
     """Find the cause of each failing case of `run`, by default the newest finished one.
 
     The evidence is the target's stored runs, and `repo` adds commit subjects and BM25's ranks.
     `probe` also asks the run's matcher, and stores no run: give that matcher, or True for one that
-    needs no credentials. `on_probe` is told the number of calls first. `settings` are `top_k`,
-    `confidence_threshold` and `fail_on_false_positive`, and `run`'s limits on requests.
+    needs no credentials. `on_probe` is told the number of calls first.
 
     A probe that fails is in the result. Raises `MatchrunError` for bad input, an unfinished run, a
     locked target, and a `probe` that is not the matcher that the run asked.
     """
-    chosen, selection = ExplainSettings.read(settings), Selection.of(tags, case_ids)
-    scoring = {key: value for key, value in settings.items() if key not in Limits.model_fields}
-    report = evaluate(run, cases, target=target, results=results, **scoring)
-    recording, options = report.recording, report.options
+    chosen = read(ExplainKeywords, keywords)
+    selection, results = Selection.of(chosen), Path(chosen["results"])
+    report = evaluate(run, cases, **only(Place, chosen), **only(Scoring, keywords))
+    recording, options = report.run, report.options
     if report.is_on_another_scale:
         raise NoVerdictError(
             f"{recording.path} has confidences on a scale of 0 to 1; give a threshold on it"
@@ -75,7 +73,7 @@ async def explain(
     repo = None if repo is None else Path(repo)
     matcher = probe_matcher(probe, recording.header, repo) if probe else None
 
-    evidence = _evidence(recording, options, wanted, Path(results))
+    evidence = _evidence(recording, options, wanted, results)
     hashes = [commit for case in wanted for commit in case.expected_commit_hashes]
     subjects = {commit: subject for commit in hashes if (subject := evidence.subject_of(commit))}
     if recording.header and recording.header.target.matcher:
@@ -89,7 +87,7 @@ async def explain(
     missed = [o for o in outcomes if is_a_miss(o) and not own_standing(o, evidence)]
     probes = Probes(evidence, missed, subjects)
     if matcher and recording.header:
-        folder = _folder_of(recording) or TargetFolder(Path(results), recording.header.target.name)
+        folder = _folder_of(recording) or TargetFolder(results, recording.header.target.name)
         probes = await ask_probes(probes, matcher, chosen, folder, on_probe)
     diagnoses = [diagnose(outcome, evidence, probes) for outcome in outcomes]
     return Explanation(
@@ -104,7 +102,7 @@ async def explain(
     )
 
 
-def _evidence(run: Recording, options: Options, cases: Sequence[Case], results: Path) -> Evidence:
+def _evidence(run: Run, options: Scoring, cases: Sequence[Case], results: Path) -> Evidence:
     folder, name = _folder_of(run), run.path.stem
     names = folder.run_names() if folder and cases else []
     earlier, later = [n for n in names if n < name], [n for n in reversed(names) if n > name]
@@ -120,18 +118,18 @@ def _evidence(run: Recording, options: Options, cases: Sequence[Case], results: 
     return evidence
 
 
-def _folder_of(run: Recording) -> TargetFolder | None:
+def _folder_of(run: Run) -> TargetFolder | None:
     """None for a snapshot that was copied elsewhere."""
     if run.header and run.path.resolve().parent.name == run.header.target.name:
         return TargetFolder(run.path.resolve().parents[1], run.header.target.name)
     return None
 
 
-def _read(paths: Iterable[Path], beside: Recording) -> Iterator[Recording]:
+def _read(paths: Iterable[Path], beside: Run) -> Iterator[Run]:
     """The finished runs. A damaged one is logged and passed over."""
     for path in islice(paths, MOST_RUNS_EACH_WAY):
         try:
-            yield read_snapshot(path, beside.cases)
+            yield read_run(path, beside.cases)
         except InputError as error:
             log_damage(error)
         except NoVerdictError:

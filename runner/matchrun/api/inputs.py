@@ -5,11 +5,14 @@ from pathlib import Path
 
 from matchrun.cases.case import Case
 from matchrun.cases.reader import clashes, read_cases
+from matchrun.options import Scoring
 from matchrun.plumbing.errors import InputError
+from matchrun.plumbing.options import checked, defaults, only
 from matchrun.plumbing.redaction import without_url_secrets
 from matchrun.plumbing.text import printable
-from matchrun.store.reader import is_snapshot, read_snapshot
-from matchrun.store.recording import Recording, read_saved_response
+from matchrun.runs import Run
+from matchrun.store.reader import is_snapshot, read_run
+from matchrun.store.responses import read_saved_response
 
 Cases = Iterable[Case] | str | Path
 """The cases themselves, or the path of their file."""
@@ -26,10 +29,10 @@ def cases_from(given: Cases) -> list[Case]:
     return cases
 
 
-def read_recording(path: Path, cases: Sequence[Case] | None) -> Recording:
+def read_any_run(path: Path, cases: Sequence[Case] | None) -> Run:
     """A snapshot has its own cases, unless `cases` are given. A saved response needs them."""
     if is_snapshot(path):
-        run = read_snapshot(path, cases or ())
+        run = read_run(path, cases or ())
         return run if cases is None else run.with_cases(cases)
     if cases is None:
         raise InputError(f"{path} is a saved response, so it needs cases to be scored by")
@@ -43,3 +46,12 @@ def storable(text: object) -> str:
 
 def meta_from(given: Mapping[str, object] | None) -> dict[str, str]:
     return {storable(key): storable(value) for key, value in sorted((given or {}).items())}
+
+
+def scoring_for(run: Run, given: Scoring) -> Scoring:
+    """A snapshot is scored as its run was, but for the options that were given."""
+    own = run.header.options if run.header else defaults(Scoring)
+    options = only(Scoring, own) | checked(Scoring, only(Scoring, given))
+    if run.top_k and options["top_k"] > run.top_k:
+        raise InputError(f"top_k is {options['top_k']}, but {run.path} asked only for {run.top_k}")
+    return options

@@ -7,11 +7,11 @@ from typing import Literal
 from matchrun.matchers.base import Matcher, MatchFunction
 from matchrun.matchers.bm25 import built_in
 from matchrun.matchers.function import FunctionMatcher
-from matchrun.matchers.target import Target
-from matchrun.matchers.whylog.requests import ServiceOptions
+from matchrun.options import Searching
 from matchrun.plumbing import log
 from matchrun.plumbing.errors import InputError
-from matchrun.store.schema import Header
+from matchrun.plumbing.options import read
+from matchrun.runs import Header, Target
 
 
 def probe_matcher(
@@ -22,7 +22,7 @@ def probe_matcher(
         raise InputError(
             "a saved response does not say which service gave it, so none can be probed"
         )
-    if run.options.meeting_id:
+    if run.options["meeting_id"]:
         raise InputError("the run matched a stored meeting and wrote nothing, but a probe writes")
     if given is True:
         matcher = _as_recorded(run, repo)
@@ -39,7 +39,7 @@ def probe_matcher(
         )
     if matcher.meeting_id:
         raise InputError("a probe stores its own questions, so it takes no meeting_id")
-    if matcher.routing_digest() != run.options.headers_digest:
+    if matcher.routing_digest() != run.options["headers_digest"]:
         log.warning("the probe's headers are not the run's, so it may reach another deployment")
     return matcher
 
@@ -48,7 +48,7 @@ def _as_recorded(run: Header, repo: Path | None) -> Matcher:
     if run.target.url:
         from matchrun.matchers.whylog.service import WhyLog
 
-        protocol = ServiceOptions.model_validate({"protocol": run.options.protocol}).protocol
+        protocol = read(Searching, {"protocol": run.options["protocol"]})["protocol"]
         return WhyLog(run.target.url, run.target.repository_ids, protocol=protocol)
     if run.target.function:
         # Never imported by that name: reading a snapshot must not run code.

@@ -1,85 +1,87 @@
 """Ask a matcher, store its answers, score them and hold them against the past."""
 
+import asyncio
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Unpack
 
 from matchrun import __version__
-from matchrun.api.inputs import Cases, cases_from, meta_from, read_recording, storable
-from matchrun.api.settings import RunSettings
-from matchrun.batch.filling import OnProgress, fill
-from matchrun.batch.resume import resumable_run
+from matchrun.answers import Answer
+from matchrun.api.inputs import Cases, cases_from, meta_from, read_any_run, storable
+from matchrun.batch.resume import carry_over, resumable_run
+from matchrun.batch.workers import Job, StopRunError, workers_for
 from matchrun.cases.case import Case
 from matchrun.cases.meetings import meetings_of
 from matchrun.cases.selection import Selection
 from matchrun.gate.baseline import read_baseline
+from matchrun.gate.bounds import Gating
 from matchrun.gate.gates import against_baseline, apply_gates
 from matchrun.gate.verdict import Verdict
 from matchrun.matchers.base import Matcher, MatchFunction
 from matchrun.matchers.function import FunctionMatcher
+from matchrun.options import Asking, Filter, Place, Scoring, ThisRun
 from matchrun.plumbing import log
 from matchrun.plumbing.errors import InputError
+from matchrun.plumbing.options import only, read
 from matchrun.reports.report import Report
+from matchrun.runs import Header, Run, RunOptions, now
 from matchrun.scoring.changes import Kind
 from matchrun.scoring.diff import diff_of
 from matchrun.scoring.outcomes import judge_all
 from matchrun.store.folder import RunName, TargetFolder, locate
 from matchrun.store.history import failing_since, previous_run
 from matchrun.store.reader import is_snapshot
-from matchrun.store.recording import Recording
-from matchrun.store.schema import Closing, Header, RunOptions, now
+from matchrun.store.schema import Closing, Snapshot
 from matchrun.store.writer import SnapshotWriter
 
 MAX_ANSWERS = 2_000_000
+
+OnProgress = Callable[[int, int], None]
+"""Gets how many answers have arrived, and how many are due."""
+
+
+class RunKeywords(Place, Filter, ThisRun, Asking, Scoring, Gating):
+    pass
 
 
 async def run(
     cases: Cases,
     matcher: Matcher | MatchFunction,
     *,
-    target: str | None = None,
-    results: str | Path = "results",
-    tags: Iterable[str] = (),
-    case_ids: Iterable[str] = (),
-    label: str | None = None,
-    meta: Mapping[str, object] | None = None,
-    against: RunName | None = None,
-    resume: bool = False,
-    baseline: str | Path | None = None,
-    fail_on_regression: bool = False,
-    fail_on_failure: bool = False,
     on_progress: OnProgress | None = None,
-    **settings: Any,
+    **keywords: Unpack[RunKeywords],
 ) -> Report:
     """Send `cases` to `matcher`, store the answers under `results/target`, and report on them.
 
     `matcher` is a `WhyLog`, or a function from a `Query` to a list of `Recommendation`s.
-    `settings` are `top_k`, `confidence_threshold`, `fail_on_false_positive`, `repeat`, `min`,
-    `max`, `max_drop`, `concurrency`, `timeout`, `retries`, `backoff`, `rate` and `deadline`.
 
     A red gate and a matcher that fails are in the report, and raise nothing. `MatchrunError` is
     raised for bad input, a locked target and a full disk. A run never changes a baseline.
     """
-    chosen, matcher = RunSettings.read(settings), _as_matcher(matcher)
-    every_case, selection = cases_from(cases), Selection.of(tags, case_ids)
+    chosen, matcher = read(RunKeywords, keywords), _as_matcher(matcher)
+    every_case, selection = cases_from(cases), Selection.of(chosen)
     selected = selection.require(every_case)
     _refuse_what_cannot_be_asked(selected, every_case, matcher, chosen)
-    folder = TargetFolder(Path(results), matcher.target.name if target is None else target)
+    target, baseline, against = chosen["target"], chosen["baseline"], chosen["against"]
+    folder = TargetFolder(
+        Path(chosen["results"]), matcher.target.name if target is None else target
+    )
     baseline_file = Path(baseline) if baseline else None
     named = None if against is None else _named_run(against, folder, selected)
     header = Header(
         tool_version=__version__,
         started_at=now(),
         target=matcher.target.model_copy(update={"name": folder.name}),
-        options=RunOptions.of(
-            chosen,
+        options=RunOptions(
+            **only(Scoring, chosen),
+            repeat=chosen["repeat"],
             protocol=matcher.protocol,
             meeting_id=matcher.meeting_id,
             headers_digest=matcher.routing_digest(),
         ),
-        label=storable(label) if label else None,
-        meta=meta_from(meta),
+        label=storable(chosen["label"]) if chosen["label"] else None,
+        meta=meta_from(chosen["meta"]),
         case_file=_case_file(cases),
         selection=selection,
         case_count=len(selected),
@@ -87,24 +89,24 @@ async def run(
     with folder.locked():
         # Read before any call is paid for, since a damaged baseline is refused.
         accepted = read_baseline(baseline_file or folder.baseline_file)
-        resumed = resumable_run(folder, header) if resume else None
+        resumed = resumable_run(folder, header) if chosen["resume"] else None
         with SnapshotWriter(folder.next_run_file(), header, selected) as writer:
             log.info("run started", run=writer.path.stem, target=folder.name, cases=len(selected))
-            stopped = await fill(writer, matcher, every_case, chosen, folder, resumed, on_progress)
-            snapshot, options = writer.snapshot(), header.options
+            stopped = await _fill(writer, matcher, every_case, chosen, folder, resumed, on_progress)
+            snapshot, options = writer.run(), only(Scoring, chosen)
             outcomes = judge_all(snapshot.cases, snapshot.answers, options)
             earlier = named or previous_run(folder, snapshot)
-            check = against_baseline(accepted, snapshot, chosen.max_drop)
+            check = against_baseline(accepted, snapshot, chosen["max_drop"])
             broken = check.diff.gated_ids(Kind.REGRESSED) if check.diff else []
-            asked_for = check if fail_on_regression else None
+            asked_for = check if chosen["fail_on_regression"] else None
             report = Report(
                 command="run",
-                recording=snapshot,
+                run=snapshot,
                 options=options,
                 outcomes=outcomes,
-                diff=diff_of(earlier, snapshot, options, chosen.max_drop) if earlier else None,
+                diff=diff_of(earlier, snapshot, options, chosen["max_drop"]) if earlier else None,
                 baseline_diff=check.diff,
-                gate=apply_gates(outcomes, asked_for, chosen, fail_on_failure=fail_on_failure),
+                gate=apply_gates(outcomes, asked_for, chosen),
                 failing_since=failing_since(folder, snapshot, broken),
                 stopped=stopped,
                 baseline_file=baseline_file,
@@ -119,6 +121,23 @@ async def run(
     return report
 
 
+def run_sync(
+    cases: Cases,
+    matcher: Matcher | MatchFunction,
+    *,
+    on_progress: OnProgress | None = None,
+    **keywords: Unpack[RunKeywords],
+) -> Report:
+    """`run`, for a script that has no event loop."""
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        pass
+    else:
+        raise InputError("an event loop is running here, so use `await matchrun.run(...)`")
+    return asyncio.run(run(cases, matcher, on_progress=on_progress, **keywords))
+
+
 def _as_matcher(given: Matcher | MatchFunction) -> Matcher:
     if isinstance(given, Matcher):
         return given
@@ -130,32 +149,69 @@ def _as_matcher(given: Matcher | MatchFunction) -> Matcher:
 
 
 def _refuse_what_cannot_be_asked(
-    selected: Sequence[Case], every_case: Sequence[Case], matcher: Matcher, chosen: RunSettings
+    selected: Sequence[Case], every_case: Sequence[Case], matcher: Matcher, chosen: RunKeywords
 ) -> None:
-    if (due := len(selected) * chosen.repeat) > MAX_ANSWERS:
+    if (due := len(selected) * chosen["repeat"]) > MAX_ANSWERS:
         raise InputError(
             f"cases times repeat is {due:,}, over the limit of {MAX_ANSWERS:,} answers"
         )
     sent = [case for meeting in meetings_of(selected, every_case) for case in meeting.sent]
-    matcher.check(sent, chosen.top_k)
+    matcher.check(sent, chosen["top_k"])
 
 
 def _case_file(cases: Cases) -> str | None:
     return storable(os.path.relpath(cases)) if isinstance(cases, str | Path) else None
 
 
-def _named_run(name: RunName, folder: TargetFolder, cases: Sequence[Case]) -> Recording:
+def _named_run(name: RunName, folder: TargetFolder, cases: Sequence[Case]) -> Run:
     """Found before this run is stored, or a target's name would mean this very run."""
-    path = locate(name, folder.path.parent, folder.name)
-    return read_recording(path, None if is_snapshot(path) else cases)
+    path = locate(name, Place(results=folder.path.parent, target=folder.name))
+    return read_any_run(path, None if is_snapshot(path) else cases)
 
 
 def _closing(report: Report) -> Closing:
     return Closing(
         finished_at=now(),
-        complete=not report.recording.filters and report.verdict is not Verdict.NO_VERDICT,
+        complete=not report.run.filters and report.verdict is not Verdict.NO_VERDICT,
         summary=report.summary.to_json() | report.effort._asdict(),
         divisors={key: ratio.whole for key, ratio in report.summary.ratios.items()},
         verdict=report.verdict.value,
         failing_since=dict(report.failing_since),
     )
+
+
+async def _fill(
+    writer: SnapshotWriter,
+    matcher: Matcher,
+    every_case: Sequence[Case],
+    limits: Asking,
+    folder: TargetFolder,
+    resumed: Snapshot | None,
+    on_progress: OnProgress | None,
+) -> str | None:
+    """Returns why the asking ended early, if it did."""
+    options = writer.header.options
+
+    def store(job: Job, case: Case, answer: Answer) -> None:
+        writer.add(case, job.repeat, answer, job.meeting.digest())
+        if on_progress:
+            on_progress(*writer.progress)
+
+    try:
+        async with workers_for(
+            matcher, every_case, options["top_k"], limits, folder.scratch_file
+        ) as workers:
+            meetings = workers.meetings_of(writer.cases)
+            if resumed:
+                await carry_over(resumed, meetings, workers, writer, store)
+            repeats = range(1, options["repeat"] + 1)
+            jobs = (Job(meeting, repeat) for repeat in repeats for meeting in meetings)
+            await workers.ask(
+                (job for job in jobs if not writer.answer(job.meeting.wanted[0], job.repeat)), store
+            )
+    except StopRunError as error:
+        unanswered = list(writer.unanswered())
+        for case, repeat in unanswered:
+            writer.add(case, repeat, Answer(error=str(error), attempts=0))
+        return str(error) if unanswered else None
+    return None

@@ -10,7 +10,8 @@ from matchrun.matchers.whylog.building import FIXTURE_MEETING_ID, commit_json, w
 from matchrun.matchers.whylog.server import Backend
 from matchrun.plumbing.files import JsonObject
 from matchrun.scoring.outcomes import judge_repeats
-from matchrun.store.reader import read_snapshot
+from matchrun.store.reader import read_run
+from matchrun.store.responses import applications, notice
 
 
 def built_in_backend(repo: Path | None, until: str | None, helper: bool) -> Backend:
@@ -26,17 +27,15 @@ def built_in_backend(repo: Path | None, until: str | None, helper: bool) -> Back
 
 def replay_backend(path: Path) -> Backend:
     """It holds the cases under the fixture's meeting id, and under the one that was matched."""
-    run = read_snapshot(path)
-    options = run.header.options
-    queries = [
-        query_of(case, run.header.target.repository_ids, options.top_k) for case in run.cases
-    ]
+    run = read_run(path)
+    options = run.require_header().options
+    queries = [query_of(case, tuple(run.repository_ids), options["top_k"]) for case in run.cases]
     worst = [judge_repeats(case, run.answers[case.case_id], options).answer for case in run.cases]
 
     def commits_of(answer: Answer) -> list[JsonObject]:
-        return list(next(run.applications([answer])).get("recommended_commits") or [])
+        return list(next(applications(run, [answer])).get("recommended_commits") or [])
 
-    meetings = dict.fromkeys(filter(None, (FIXTURE_MEETING_ID, options.meeting_id)), queries)
+    meetings = dict.fromkeys(filter(None, (FIXTURE_MEETING_ID, options["meeting_id"])), queries)
     return Backend(
-        Replay(list(zip(queries, worst, strict=True)), commits_of), meetings, run.notice()
+        Replay(list(zip(queries, worst, strict=True)), commits_of), meetings, notice(run)
     )

@@ -12,10 +12,10 @@ from matchrun.cases.case import Case
 from matchrun.cases.meetings import Meeting
 from matchrun.plumbing import log
 from matchrun.plumbing.errors import InputError
+from matchrun.runs import Header
 from matchrun.store.folder import TargetFolder
 from matchrun.store.reader import read_answers
-from matchrun.store.schema import Header
-from matchrun.store.snapshot import Entry
+from matchrun.store.schema import Snapshot
 from matchrun.store.writer import SnapshotWriter
 
 MAX_AGE = timedelta(hours=1)
@@ -26,13 +26,13 @@ _Kept = dict[tuple[str, int], Answer]
 """By case id and repeat."""
 
 
-def resumable_run(folder: TargetFolder, header: Header) -> Entry | None:
+def resumable_run(folder: TargetFolder, header: Header) -> Snapshot | None:
     """The run whose answers the run that `header` begins may use. Logs why there is none.
 
     It is the newest that holds an answer, and one of the same case file comes first.
     """
     try:
-        recent = islice(folder.entries(), _RUNS_SEARCHED)
+        recent = islice(folder.snapshots(), _RUNS_SEARCHED)
         newest = None
         for run in (run for run in recent if run.complete or _holds_an_answer(run)):
             if run.header.has_the_case_file_of(header):
@@ -47,11 +47,11 @@ def resumable_run(folder: TargetFolder, header: Header) -> Entry | None:
     return None if obstacle else newest
 
 
-def _holds_an_answer(run: Entry) -> bool:
+def _holds_an_answer(run: Snapshot) -> bool:
     return any(answer.error is None for _, _, answer in read_answers(run))
 
 
-def _obstacle(run: Entry, header: Header) -> str | None:
+def _obstacle(run: Snapshot, header: Header) -> str | None:
     if run.closing and (run.complete or not run.closing.summary.get("error_cases")):
         return f"the newest run, {run.name}, lacks no answer"
     before, asked = _request_options(run.header), _request_options(header)
@@ -65,14 +65,14 @@ def _obstacle(run: Entry, header: Header) -> str | None:
 
 def _request_options(header: Header) -> dict[str, object]:
     scoring_only = {"confidence_threshold", "fail_on_false_positive"}
-    options = header.options.model_dump(exclude=scoring_only)
+    options = {key: value for key, value in header.options.items() if key not in scoring_only}
     # A run that names no meta takes that of the run it resumes, so only a stated one can differ.
     stated = {"meta": header.meta} if header.meta else {}
     return header.target.model_dump() | options | {"filter": header.selection} | stated
 
 
 async def carry_over(
-    earlier: Entry,
+    earlier: Snapshot,
     meetings: Sequence[Meeting],
     workers: Workers,
     writer: SnapshotWriter,
@@ -80,7 +80,7 @@ async def carry_over(
 ) -> None:
     """Ask a few of the earlier run's meetings again, and carry the rest if those still agree."""
     kept, held = _answers_to_the_same_questions(earlier, meetings, writer.header)
-    repeats = range(1, writer.header.options.repeat + 1)
+    repeats = range(1, writer.header.options["repeat"] + 1)
     jobs = [
         Job(meeting, repeat)
         for repeat in repeats
@@ -114,7 +114,7 @@ async def carry_over(
 
 
 def _answers_to_the_same_questions(
-    earlier: Entry, meetings: Sequence[Meeting], header: Header
+    earlier: Snapshot, meetings: Sequence[Meeting], header: Header
 ) -> tuple[_Kept, int]:
     """Those under an hour old, and how many answers the earlier run holds in all."""
     wanted = {case.case_id: (case, meeting) for meeting in meetings for case in meeting.wanted}

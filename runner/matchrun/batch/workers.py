@@ -13,8 +13,8 @@ from matchrun.cases.case import Case
 from matchrun.cases.meetings import Meeting, alone, meetings_of
 from matchrun.matchers.base import Matcher, Session, Setup, query_of
 from matchrun.matchers.failures import AskError, FatalError, TransientError
-from matchrun.matchers.limits import Limits
 from matchrun.matchers.retrying import Attempts, Retrier
+from matchrun.options import Asking
 from matchrun.plumbing import log
 from matchrun.plumbing.errors import MatchrunError
 
@@ -59,7 +59,7 @@ class Workers:
         waiting = iter(jobs)
         try:
             async with asyncio.TaskGroup() as workers:
-                for _ in range(self._retrier.limits.concurrency):
+                for _ in range(self._retrier.limits["concurrency"]):
                     workers.create_task(self._work(waiting, on_answer))
         except* (FatalError, MatchrunError) as errors:
             raise errors.exceptions[0] from None
@@ -103,20 +103,20 @@ def _log_case(case: Case, repeat: int, answer: Answer) -> None:
 
 @asynccontextmanager
 async def workers_for(
-    matcher: Matcher, every_case: Sequence[Case], top_k: int, limits: Limits, scratch_file: Path
+    matcher: Matcher, every_case: Sequence[Case], top_k: int, limits: Asking, scratch_file: Path
 ) -> AsyncIterator[Workers]:
     """Workers that have until the deadline. Raises `StopRunError` if the asking ends early."""
     retrier = Retrier(limits, matcher.redact)
     application_ids = frozenset(case.application_id for case in every_case)
     session = matcher.session(Setup(retrier, application_ids, scratch_file))
     try:
-        async with asyncio.timeout(limits.deadline):
+        async with asyncio.timeout(limits["deadline"]):
             await session.open()
             yield Workers(matcher, session, retrier, every_case, top_k)
             await session.clean_up()
     except FatalError as error:
         raise StopRunError(retrier.safe_text(error)) from None
     except TimeoutError:
-        raise StopRunError(f"the deadline of {limits.deadline:g} s passed") from None
+        raise StopRunError(f"the deadline of {limits['deadline']:g} s passed") from None
     finally:
         await session.close()

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from matchrun.cases.case import Case
 from matchrun.cases.values import canonical_id, canonical_tag
+from matchrun.options import Filter
 from matchrun.plumbing.errors import InputError
 from matchrun.plumbing.text import some_of
 
@@ -17,8 +18,9 @@ class Selection:
     case_ids: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, tags: Iterable[str] | None, case_ids: Iterable[str] | None) -> "Selection":
-        return cls(_sorted(tags, canonical_tag), _sorted(case_ids, canonical_id))
+    def of(cls, names: Filter) -> "Selection":
+        tags, ids = names.get("tags", ()), names.get("case_ids", ())
+        return cls(_sorted(tags, canonical_tag), _sorted(ids, canonical_id))
 
     def __bool__(self) -> bool:
         return bool(self.tags or self.case_ids)
@@ -40,9 +42,8 @@ class Selection:
         return kept
 
 
-def _sorted(names: Iterable[str] | None, canonical: Callable[[str], str]) -> tuple[str, ...]:
-    listed = [names] if isinstance(names, str) else names or ()
-    return tuple(sorted(set(map(canonical, listed))))
+def _sorted(names: Iterable[str], canonical: Callable[[str], str]) -> tuple[str, ...]:
+    return tuple(sorted(set(map(canonical, names))))
 
 
 def _tags_of(cases: Sequence[Case]) -> set[str]:

@@ -1,41 +1,51 @@
 """`matchrun accept`."""
 
 import sys
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Unpack
 
 from matchrun.api.accept import accept
 from matchrun.cli import options as o
-from matchrun.cli.runs import locate
-from matchrun.cli.settings import load_settings
+from matchrun.cli.options import with_flags
+from matchrun.cli.settings import (
+    load_settings,
+    place_of,
+)
 from matchrun.cli.streams import emit
 from matchrun.gate.acceptance import Acceptance
+from matchrun.options import (
+    Place,
+)
 from matchrun.plumbing.errors import InputError
 from matchrun.reports.acceptance import render_plan, render_result
-from matchrun.store.reader import read_entry
+from matchrun.store.folder import locate
+from matchrun.store.reader import read_snapshot
 
 Only = Annotated[
     list[str] | None, o.option("--case", "Take just this case. Repeatable.", metavar="ID")
 ]
 Reason = Annotated[str | None, o.option("--reason", "Kept in the baseline.", metavar="TEXT")]
+Baseline = Annotated[
+    Path | None, o.option("--baseline", "In place of the target's own.", metavar="FILE")
+]
 Yes = Annotated[bool, o.option("--yes", "Do not ask for a confirmation.")]
 
 
+@with_flags
 def command(
     run: o.StoredRun = None,
     case_ids: Only = None,
     reason: Reason = None,
     yes: Yes = False,
-    baseline: o.Baseline = None,
-    target: o.TargetName = None,
-    results: o.Results = None,
+    baseline: Baseline = None,
+    **flags: Unpack[Place],
 ) -> None:
     """Take a run's answers into the baseline."""
-    settings = load_settings(target=target, results=results)
-    path = locate(run, settings)
-    asked = read_entry(path).header.target
+    place = place_of(load_settings(flags))
+    path = locate(run, place)
+    asked = read_snapshot(path).header.target
     # The same file that this run's gate reads. The built-in matcher's is set by the flag alone.
-    if asked.matcher is None:
-        baseline = load_settings(target=asked.name, baseline=baseline).baseline
+    settings = load_settings({"target": asked.name, "baseline": baseline})
 
     def confirm(plan: Acceptance) -> bool:
         emit(render_plan(plan))
@@ -48,11 +58,10 @@ def command(
 
     done = accept(
         path,
-        target=settings.target_name,
-        results=settings.results,
-        baseline=baseline,
+        baseline=baseline if asked.matcher else settings["baseline"],
         case_ids=case_ids or (),
         reason=reason,
         confirm=confirm,
+        **place,
     )
     emit(render_result(done))

@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Unpack
 
 import typer
 
@@ -10,8 +10,8 @@ from matchrun.cases.reader import MAX_CASES, read_cases
 from matchrun.cases.schema import case_file_schema
 from matchrun.cases.selection import Selection
 from matchrun.cli import options as o
-from matchrun.cli.runs import locate
-from matchrun.cli.settings import load_settings
+from matchrun.cli.options import with_flags
+from matchrun.cli.settings import CaseFile, case_file, load_settings, place_of
 from matchrun.cli.streams import emit, emit_lines
 from matchrun.commits.git import Repository
 from matchrun.curation.case_files import append_cases, write_cases
@@ -21,15 +21,16 @@ from matchrun.curation.importing.importer import import_cases
 from matchrun.curation.mining import mine_cases
 from matchrun.curation.reviewing.pool import from_bm25, from_run, pool
 from matchrun.curation.reviewing.review import listing, open_case_file, outcome, review_in_terminal
+from matchrun.options import Filter, Place
 from matchrun.plumbing import log
 from matchrun.plumbing.errors import Exit, InputError
 from matchrun.plumbing.files import pretty_json, refuse_existing
 from matchrun.plumbing.text import counted
-from matchrun.store.reader import read_snapshot
+from matchrun.store.folder import locate
+from matchrun.store.reader import read_run
 
 command = typer.Typer(help="Grow the golden set and keep it true.", no_args_is_help=True)
 
-Cases = Annotated[Path | None, o.option("--cases", "The golden cases.", metavar="FILE")]
 Out = Annotated[Path, o.option("--out", "A new case file.", metavar="FILE")]
 Repos = Annotated[
     list[str] | None,
@@ -63,9 +64,10 @@ def import_(
 
 
 @command.command()
-def check(cases: Cases = None, repo: Repos = None, branch: Branch = None) -> None:
+@with_flags
+def check(repo: Repos = None, branch: Branch = None, **flags: Unpack[CaseFile]) -> None:
     """Check a case file, and with --repo that WhyLog can find each expected commit."""
-    path = load_settings(cases=cases).case_file()
+    path = case_file(load_settings(flags))
     golden = read_cases(path)
     problems, advice = check_cases(golden, open_checkouts(repo or (), branch))
     emit_lines(f"problem: {line}" for line in problems)
@@ -98,13 +100,17 @@ def mine(
     emit_lines([f"{out}: {counted(len(cases), 'case')}, of which {no_match:,} no-match."])
 
 
+class ReviewFlags(Place, CaseFile, Filter):
+    pass
+
+
 @command.command()
+@with_flags
 def review(
     runs: Annotated[
         list[str] | None,
         typer.Argument(help="The runs to pool. Default: the newest.", show_default=False),
     ] = None,
-    cases: Cases = None,
     repo: Repos = None,
     bm25: Annotated[bool, o.option("--bm25", "Also pool what BM25 finds in --repo.")] = False,
     branch: Branch = None,
@@ -112,21 +118,18 @@ def review(
     labelled_by: Annotated[
         str | None, o.option("--labelled-by", "Default: git's user.name.", metavar="NAME")
     ] = None,
-    tag: o.Tags = None,
-    case: o.CaseIds = None,
-    target: o.TargetName = None,
-    results: o.Results = None,
+    **flags: Unpack[ReviewFlags],
 ) -> None:
     """Label the commits that runs recommended, and turn drafts into cases."""
-    settings = load_settings(cases=cases, target=target, results=results)
+    settings = load_settings(flags)
     if bm25 and not repo:
         raise InputError("--bm25 goes with --repo")
-    file = open_case_file(settings.case_file(), labelled_by)
-    chosen = Selection.of(tag, case).require(list(file.cases.values()))
+    file = open_case_file(case_file(settings), labelled_by)
+    chosen = Selection.of(flags).require(list(file.cases.values()))
     checkouts = open_checkouts(repo or (), branch)
-    paths = [locate(run, settings) for run in runs or ()] or [locate(None, settings)]
-    pooled = [from_run(read_snapshot(path), chosen) for path in dict.fromkeys(paths)]
-    pooled += [from_bm25(each, chosen, settings.top_k) for each in checkouts if bm25]
+    paths = [locate(run, place_of(settings)) for run in runs or (None,)]
+    pooled = [from_run(read_run(path), chosen) for path in dict.fromkeys(paths)]
+    pooled += [from_bm25(each, chosen, settings["top_k"]) for each in checkouts if bm25]
     cards, saved = pool(chosen, pooled, labelled=relabel), 0
     if cards and sys.stdin.isatty() and sys.stdout.isatty():
         saved = review_in_terminal(file, cards, checkouts)

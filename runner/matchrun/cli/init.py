@@ -8,8 +8,8 @@ from matchrun.store.protection import SETTINGS_FILE
 
 def command() -> None:
     """Write a first matchrun.toml, a case file and an ignore rule. Nothing is overwritten."""
-    settings = load_settings()
-    started = init(cases=settings.cases, results=settings.results)
+    settings = load_settings({})
+    started = init(cases=settings["cases"], results=settings["results"])
     steps = {
         SETTINGS_FILE: f"Put your service's URL and repository id in {SETTINGS_FILE}.",
         started.case_file: f"Put your own decisions and their commits in {started.case_file}.",

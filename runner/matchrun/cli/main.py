@@ -15,7 +15,7 @@ import typer
 
 from matchrun import __version__
 from matchrun.cli.command_line import CommandLine
-from matchrun.cli.streams import emit, logging_to_stderr, say
+from matchrun.cli.streams import choose_log, emit, logging_to_stderr, say
 from matchrun.plumbing.errors import Exit, Interrupted, MatchrunError
 from matchrun.plumbing.redaction import without_url_secrets
 
@@ -58,6 +58,7 @@ def invoke(arguments: Sequence[str]) -> int:
     """Run one command line, and return its exit code."""
     with logging_to_stderr():
         line = None
+        choose_log(as_json="--log-json" in arguments)  # For a mistake in the flags too.
         try:
             program = typer.main.get_command(_application(arguments))
             line = CommandLine.read(program, arguments)

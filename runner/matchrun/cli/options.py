@@ -1,14 +1,16 @@
-"""Flags that several commands share. None means that the flag was not given."""
+"""Flags: those that come from a group of options, and others that several commands share."""
 
+import inspect
+from collections.abc import Callable
+from functools import wraps
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, get_args
 
 import typer
 
-TARGET = "Target"
-SCORING = "Scoring"
-GATES = "Gates"
-REQUESTS = "Requests"
+from matchrun.plumbing.options import Declared, checked, declared
+
+TARGET = "Where to ask"
 OUTPUT = "Output"
 
 
@@ -17,12 +19,37 @@ def option(name: str, text: str, panel: str | None = None, metavar: str = "") ->
     return typer.Option(name, help=text, rich_help_panel=panel, metavar=metavar, show_default=False)
 
 
-TargetName = Annotated[
-    str | None, option("--target", "A target of matchrun.toml or of results/.", TARGET, "NAME")
-]
-Results = Annotated[
-    Path | None, option("--results", "Where runs are stored. Default: results.", TARGET, "DIR")
-]
+def with_flags(command: Callable[..., None]) -> Callable[..., None]:
+    """For a command that ends in `**flags: Unpack[Group]`. It gets the flags that were given."""
+    *own, flags = inspect.signature(command).parameters.values()
+    (group,) = get_args(flags.annotation)
+    added = [
+        _parameter(*item) for item in declared(group).items() if item[1].option.flag is not None
+    ]
+
+    @wraps(command)
+    def called(**values: object) -> None:
+        given = {flag.name: values.pop(flag.name) or None for flag in added}
+        command(**values, **checked(group, given, as_flags=True))
+
+    called.__signature__ = inspect.Signature([*own, *added])  # type: ignore[attr-defined]
+    called.__annotations__ = {flag.name: flag.annotation for flag in (*own, *added)}
+    return called
+
+
+def _parameter(key: str, declaration: Declared) -> inspect.Parameter:
+    """Its value stays text, to be read as a variable's is."""
+    about, _, heading = declaration
+    kind = list[str] if about.is_repeatable else str if about.metavar else bool
+    text = about.help + " Repeatable." * about.is_repeatable
+    text += f" Default: {about.default}." if about.default else ""
+    flag = option(about.flag_for(key), text, heading, about.metavar)
+    annotation: Any = Annotated[kind | None, flag]
+    return inspect.Parameter(
+        key, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
+    )
+
+
 Repo = Annotated[
     Path | None, option("--repo", "Use the built-in matcher on a git history.", TARGET, "DIR")
 ]
@@ -32,40 +59,6 @@ Until = Annotated[
 ]
 Helper = Annotated[
     bool, option("--helper", "Built-in matcher: also search split identifiers.", TARGET)
-]
-
-Cases = Annotated[Path | None, option("--cases", "The golden cases.", SCORING, "FILE")]
-TopK = Annotated[
-    int | None, option("--top-k", "How many recommendations count. Default: 5.", SCORING, "K")
-]
-Threshold = Annotated[
-    float | None,
-    option("--confidence-threshold", "Confident from this score up. Default: 70.", SCORING, "N"),
-]
-FailOnFalsePositive = Annotated[
-    bool | None,
-    option("--fail-on-false-positive", "A confident false positive fails a case.", SCORING),
-]
-Tags = Annotated[
-    list[str] | None, option("--tag", "Only cases with this tag. Repeatable.", SCORING, "TAG")
-]
-CaseIds = Annotated[
-    list[str] | None, option("--case", "Only this case. Repeatable.", SCORING, "ID")
-]
-
-FailOnFailure = Annotated[bool, option("--fail-on-failure", "Exit 1 if any case fails.", GATES)]
-Baseline = Annotated[
-    Path | None, option("--baseline", "A baseline in place of the target's own.", GATES, "FILE")
-]
-Minimums = Annotated[
-    list[str] | None, option("--min", "Exit 1 if a metric is lower.", GATES, "METRIC=VALUE")
-]
-Maximums = Annotated[
-    list[str] | None, option("--max", "Exit 1 if a metric is higher.", GATES, "METRIC=VALUE")
-]
-MaxDrop = Annotated[
-    list[str] | None,
-    option("--max-drop", "The share that a metric may lose. Default: 0.05.", GATES, "METRIC=SHARE"),
 ]
 
 Json = Annotated[bool, option("--json", "Print one JSON object.", OUTPUT)]
@@ -93,18 +86,3 @@ StoredRun = Annotated[
         help="A path, label or target. Default: the newest finished run.", show_default=False
     ),
 ]
-
-
-def scoring_flags(
-    cases: Path | None,
-    top_k: int | None,
-    confidence_threshold: float | None,
-    fail_on_false_positive: bool | None,
-) -> dict[str, object]:
-    """The flags that replace a snapshot's own cases and options, under their settings' names."""
-    return {
-        "cases": cases,
-        "top_k": top_k,
-        "confidence_threshold": confidence_threshold,
-        "fail_on_false_positive": fail_on_false_positive,
-    }

@@ -15,9 +15,9 @@ from matchrun.reports.files import ReportFiles
 from matchrun.reports.report import Report
 
 
-def claim(files: ReportFiles, *inputs: Path | None) -> None:
+def claim(files: ReportFiles, *inputs: str | Path | None) -> None:
     """Refuse a protected path before the work, and withdraw the verdict that a kill would leave."""
-    files.refuse_to_overwrite(*inputs, *named_files())
+    files.refuse_to_overwrite(*map(Path, filter(None, inputs)), *named_files())
     files.write_no_verdict("the command has not finished", only_over_older=True)
 
 

@@ -1,37 +1,32 @@
 """`matchrun prune`."""
 
-from typing import Annotated
+from typing import Annotated, Unpack
 
 import typer
 
+from matchrun.api.prune import prune
 from matchrun.cli import options as o
-from matchrun.cli.runs import stored_runs
-from matchrun.cli.settings import load_settings
-from matchrun.cli.streams import emit
+from matchrun.cli.options import with_flags
+from matchrun.cli.settings import load_settings, place_of
+from matchrun.cli.streams import emit_lines
+from matchrun.options import Place
 from matchrun.plumbing.text import counted
-from matchrun.store.history import prunable
 
 Keep = Annotated[int, typer.Option(min=0, metavar="N", help="How many of the newest runs stay.")]
 DryRun = Annotated[bool, o.option("--dry-run", "List what would go, and remove nothing.")]
 
 
+@with_flags
 def command(
     keep: Keep,
     dry_run: DryRun = False,
-    target: o.TargetName = None,
-    results: o.Results = None,
     quiet: o.Quiet = False,
+    **flags: Unpack[Place],
 ) -> None:
     """Remove old runs, but never the newest complete one, nor an accepted or labelled one."""
-    folder = stored_runs(load_settings(target=target, results=results))
-    with folder.locked():
-        total = len(folder.run_names())
-        doomed = prunable(folder, keep)
-        for run in doomed:
-            if dry_run:
-                emit(f"{run.name}\n")
-            else:
-                run.path.unlink()
+    target, removed, kept = prune(keep, dry_run=dry_run, **place_of(load_settings(flags)))
+    if dry_run:
+        emit_lines(removed)
     if not quiet:
-        verb = "Would remove" if dry_run else "Removed"
-        emit(f"{verb} {counted(len(doomed), 'run')} of {total:,} from {folder.name}.\n")
+        verb, total = "Would remove" if dry_run else "Removed", len(removed) + kept
+        emit_lines([f"{verb} {counted(len(removed), 'run')} of {total:,} from {target}."])

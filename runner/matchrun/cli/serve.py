@@ -1,19 +1,21 @@
 """`matchrun serve`."""
 
 import asyncio
-from typing import Annotated
+from typing import Annotated, Unpack
 
 import typer
 
 from matchrun.api.serve import built_in_backend, replay_backend
 from matchrun.cli import options as o
-from matchrun.cli.runs import locate
-from matchrun.cli.settings import load_settings
+from matchrun.cli.options import with_flags
+from matchrun.cli.settings import load_settings, place_of
 from matchrun.cli.signals import run_until_signal
 from matchrun.cli.streams import emit, say
 from matchrun.cli.targets import check_flags
 from matchrun.matchers.whylog.server import Backend, serving
+from matchrun.options import Place
 from matchrun.plumbing.errors import InputError
+from matchrun.store.folder import locate
 
 Replayed = Annotated[
     str | None, o.option("--snapshot", "Replay a snapshot, or a run by label.", o.TARGET, "FILE")
@@ -21,6 +23,7 @@ Replayed = Annotated[
 Port = Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="0 takes any free port.")]
 
 
+@with_flags
 def command(
     sample: o.Sample = False,
     repo: o.Repo = None,
@@ -28,14 +31,13 @@ def command(
     until: o.Until = None,
     helper: o.Helper = False,
     port: Port = 8000,
-    target: o.TargetName = None,
-    results: o.Results = None,
+    **flags: Unpack[Place],
 ) -> None:
     """Serve the built-in matcher, or a replay of a run, on 127.0.0.1. Prints its URL."""
-    settings = load_settings(target=target, results=results)
+    settings = load_settings(flags)
     check_flags({"--sample": sample, "--repo": repo, "--snapshot": snapshot}, until, helper)
     if snapshot:
-        backend = replay_backend(locate(snapshot, settings))
+        backend = replay_backend(locate(snapshot, place_of(settings)))
     elif sample or repo:
         backend = built_in_backend(repo, until, helper)
     else:

@@ -1,95 +1,113 @@
 """Settings: flags, then `MATCHRUN_*` variables, then `matchrun.toml`."""
 
-import json
 import os
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import Field, SecretStr, field_validator
+from typing_extensions import TypedDict
 
-from matchrun.api.settings import RunSettings
 from matchrun.cases.reader import DEFAULT_CASE_FILES
-from matchrun.gate.bounds import Bounds, read_limits
+from matchrun.gate.bounds import Gating
 from matchrun.matchers.whylog.connection import Address
-from matchrun.matchers.whylog.requests import ServiceOptions
+from matchrun.options import (
+    Asking,
+    Connecting,
+    Filter,
+    Place,
+    Reading,
+    Scoring,
+    Searching,
+    ThisRun,
+)
 from matchrun.plumbing.errors import InputError
 from matchrun.plumbing.files import read_bytes
+from matchrun.plumbing.options import Option, about_unknown, checked, declared, only, read
 from matchrun.plumbing.text import likely_meant
 from matchrun.store.protection import SETTINGS_FILE
+from matchrun.store.reader import is_snapshot
 
 _PREFIX = "MATCHRUN_"
 _WHAT_TO_ASK = ("url", "matcher")
+_BY_METRIC = ("min", "max", "max_drop")
 
 Table = dict[str, Any]
 
 
-class Settings(RunSettings, ServiceOptions):
-    """Each field is a key of `matchrun.toml`, a `MATCHRUN_*` variable and, mostly, a flag."""
+class CaseFile(TypedDict, total=False):
+    """Which cases."""
 
-    target: str | None = None
-    url: SecretStr | None = None
-    matcher: str | None = None
-    """A Python matcher, as `module:function`."""
-    token: SecretStr | None = None
-    header_env: dict[str, str] = Field(default_factory=dict)
-    """Header names, each with the variable that holds its value."""
-    ca_file: Path | None = None
-    cases: Path | None = None
-    results: Path = Path("results")
-    baseline: Path | None = None
-
-    @field_validator("header_env", mode="before")
-    @classmethod
-    def _from_json(cls, value: object) -> object:
-        return json.loads(value) if isinstance(value, str) else value
-
-    @field_validator("cases", "results", "baseline", "ca_file")
-    @classmethod
-    def _expand_home(cls, path: Path | None) -> Path | None:
-        return path and Path(os.path.expanduser(path))  # noqa: PTH111  (pathlib's raises on "~x")
-
-    @property
-    def target_name(self) -> str | None:
-        """A target is its name, or else its URL and repository ids."""
-        if self.target or not self.url:
-            return self.target
-        return Address.parse(self.url.get_secret_value()).target_name(self.repository_id)
-
-    def case_file(self) -> Path:
-        found = self.cases or next((path for path in DEFAULT_CASE_FILES if path.exists()), None)
-        if found is None:
-            raise InputError(f"no case file: pass --cases, or create {DEFAULT_CASE_FILES[-1]}")
-        return found
+    cases: Annotated[Path | None, Option("The golden cases.", "FILE")]
 
 
-def load_settings(**flags: object) -> Settings:
-    """Each of `flags` is named like a setting, and overrides it unless it is None."""
+class Settings(Connecting, Searching, Place, CaseFile, Filter, ThisRun, Scoring, Gating, Asking):
+    """The flags of `run`. Most are also keys of `matchrun.toml` and `MATCHRUN_*` variables."""
+
+
+SETTING_KEYS = [key for key, (option, _, _) in declared(Settings).items() if option.is_setting]
+
+
+def load_settings(flags: Mapping[str, object]) -> Settings:
+    """Every option: from `flags`, a variable, the target's table, the file's top or its default."""
     variables = _from_environment()
-    given = {name: value for name, value in flags.items() if value not in (None, [])}
+    given = {key: value for key, value in only(Settings, flags).items() if value is not None}
     common, targets = read_settings_file()
     name = (common | variables | given).get("target")
     if name is not None and name not in targets:
         # A misspelt name must not fall through to the service that the file names for all.
         common = {key: value for key, value in common.items() if key not in _WHAT_TO_ASK}
-    merged: Table = dict.fromkeys(flags)  # So that a flag which names no setting is refused.
+    merged: Table = {}
     for layer in (common, targets.get(name, {}), variables, given):
         merged = _overridden(merged, layer)
-    return Settings.read(merged)
+    return only(Settings, {key: _from_home(v) for key, v in read(Settings, merged).items()})
 
 
 def _overridden(lower: Table, higher: Mapping[str, Any]) -> Table:
-    """Bounds are overridden metric by metric, and a URL and a Python matcher replace each other."""
+    """Limits are overridden metric by metric, and a URL and a Python matcher replace each other."""
     if any(key in higher for key in _WHAT_TO_ASK):
         lower = {key: value for key, value in lower.items() if key not in _WHAT_TO_ASK}
-    merged = lower | dict(higher)
-    for key in Bounds.model_fields.keys() & higher.keys():
-        try:
-            merged[key] = (lower.get(key) or {}) | read_limits(higher[key], key)
-        except ValueError as error:
-            raise InputError(f"the settings: {key}: {error}") from None
-    return merged
+    limits: Table = dict(checked(Gating, {key: higher.get(key) for key in _BY_METRIC}))
+    return lower | dict(higher) | {key: lower.get(key, {}) | limits[key] for key in limits}
+
+
+def _from_home(value: object) -> object:
+    # pathlib's own raises on "~x".
+    return Path(os.path.expanduser(value)) if isinstance(value, Path) else value  # noqa: PTH111
+
+
+def place_of(settings: Settings) -> Place:
+    """A target is its name, or else its URL and repository ids."""
+    place = only(Place, settings)
+    if not place["target"] and (url := settings["url"]):
+        address = Address.parse(url.get_secret_value())
+        place["target"] = address.target_name(settings["repository_id"])
+    return place
+
+
+def case_file(settings: CaseFile) -> Path:
+    found = settings["cases"] or next((path for path in DEFAULT_CASE_FILES if path.exists()), None)
+    if found is None:
+        raise InputError(f"no case file: pass --cases, or create {DEFAULT_CASE_FILES[-1]}")
+    return found
+
+
+class ReadingFlags(Reading, CaseFile):
+    """Of a command that scores stored answers."""
+
+
+def reading(paths: Sequence[Path], settings: Settings, flags: ReadingFlags) -> ReadingFlags:
+    """The library's keywords for scoring the last of `paths`.
+
+    A snapshot has its own cases and options, which only flags replace. A saved response takes the
+    settings'.
+    """
+    keywords: Table = {key: settings.get(key) for key in flags} | dict(place_of(settings))
+    if paths and not is_snapshot(paths[-1]):
+        keywords |= only(Scoring, settings)
+        if not any(map(is_snapshot, paths)):
+            keywords["cases"] = case_file(settings)
+    return only(ReadingFlags, keywords)
 
 
 def named_files() -> list[Path]:
@@ -105,10 +123,10 @@ def _from_environment() -> Table:
     for variable, value in os.environ.items():
         if variable.upper().startswith(_PREFIX):
             key = variable[len(_PREFIX) :].lower()
-            if key in Settings.model_fields:
+            if key in SETTING_KEYS:
                 found[key] = value
             # MATCHRUN_BIN is no slip of MATCHRUN_MIN.
-            elif (meant := likely_meant(key, Settings.model_fields)) and meant not in (
+            elif (meant := likely_meant(key, SETTING_KEYS)) and meant not in (
                 "min",
                 "max",
             ):
@@ -135,10 +153,10 @@ def read_settings_file() -> tuple[Table, dict[Any, Table]]:
         raise InputError(f"{SETTINGS_FILE}: target is a name; the tables are [targets.NAME]")
     tables = {"": common} | {f"targets.{name}.": table for name, table in targets.items()}
     problems = [
-        f"{prefix}{key}: {Settings.about_unknown(key)}"
+        f"{prefix}{key}: {about_unknown(key, SETTING_KEYS)}"
         for prefix, table in tables.items()
         for key in table
-        if key not in Settings.model_fields
+        if key not in SETTING_KEYS
     ]
     if problems:
         raise InputError.listing(SETTINGS_FILE, problems)

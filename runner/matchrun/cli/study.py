@@ -4,18 +4,20 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Unpack
 
 import typer
 
 from matchrun.cli import options as o
-from matchrun.cli.runs import locate
-from matchrun.cli.settings import load_settings
+from matchrun.cli.options import with_flags
+from matchrun.cli.settings import load_settings, place_of
 from matchrun.cli.streams import emit, emit_lines, say
 from matchrun.commits.lookup import describe_tracking
+from matchrun.options import Place
 from matchrun.plumbing.errors import Exit, InputError
 from matchrun.plumbing.files import refuse_existing
-from matchrun.store.reader import read_snapshot
+from matchrun.store.folder import locate
+from matchrun.store.reader import read_run
 from matchrun.study.folder import verify_study
 from matchrun.study.observations import Observation
 from matchrun.study.observe_runs import observe_runs
@@ -33,16 +35,16 @@ HelperOn = Annotated[str | None, o.option("--helper", "A run with the helper on.
 
 
 @command.command()
+@with_flags
 def observe(
     out: Annotated[Path, o.option("--out", "A new CSV file.", None, "FILE")],
     sources: Sources = None,
     helper_off: HelperOff = None,
     helper_on: HelperOn = None,
-    target: o.TargetName = None,
-    results: o.Results = None,
+    **flags: Unpack[Place],
 ) -> None:
     """Rank each question with and without the helper, from source trees or from two runs."""
-    settings = load_settings(target=target, results=results)
+    settings = load_settings(flags)
     refuse_existing(out)
     rows: list[Observation]
     if sources and not (helper_off or helper_on):
@@ -51,7 +53,7 @@ def observe(
         with _timed("search"):
             rows = list(observe_functions(functions))
     elif helper_off and helper_on and not sources:
-        off, on = (read_snapshot(locate(run, settings)) for run in (helper_off, helper_on))
+        off, on = (read_run(locate(run, place_of(settings))) for run in (helper_off, helper_on))
         rows = list(observe_runs(off, on))
     else:
         raise InputError("pass either --source NAME=DIR, or --baseline and --helper")

@@ -1,31 +1,26 @@
 """`matchrun sweep`."""
 
+from typing import Unpack
+
 from matchrun.api.sweep import sweep
 from matchrun.cli import options as o
-from matchrun.cli.runs import locate, scoring_keywords
-from matchrun.cli.settings import load_settings
+from matchrun.cli.options import with_flags
+from matchrun.cli.settings import ReadingFlags, load_settings, place_of, reading
 from matchrun.cli.streams import emit, emit_json
 from matchrun.reports.sweep import render, sweep_json
+from matchrun.store.folder import locate
 
 
+@with_flags
 def command(
     run: o.StoredRun = None,
-    cases: o.Cases = None,
-    top_k: o.TopK = None,
-    confidence_threshold: o.Threshold = None,
-    fail_on_false_positive: o.FailOnFalsePositive = None,
-    tags: o.Tags = None,
-    case_ids: o.CaseIds = None,
-    target: o.TargetName = None,
-    results: o.Results = None,
     json: o.Json = False,
+    **flags: Unpack[ReadingFlags],
 ) -> None:
     """Show the metrics of a run or a saved response at each threshold and K, offline."""
-    scoring = o.scoring_flags(cases, top_k, confidence_threshold, fail_on_false_positive)
-    settings = load_settings(target=target, results=results, **scoring)
-    path = locate(run, settings)
-    keywords = scoring_keywords([path], settings, **scoring)
-    swept = sweep(path, tags=tags or (), case_ids=case_ids or (), **keywords)
+    settings = load_settings(flags)
+    path = locate(run, place_of(settings))
+    swept = sweep(path, **reading([path], settings, flags))
     if json:
         emit_json(sweep_json(swept))
     else:

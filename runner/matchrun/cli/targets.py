@@ -3,15 +3,15 @@
 import os
 import pkgutil
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 
 from matchrun.cli.settings import Settings, read_settings_file
 from matchrun.matchers.base import Matcher
 from matchrun.matchers.function import FunctionMatcher
-from matchrun.matchers.target import Target, derived_name
 from matchrun.plumbing.errors import InputError
 from matchrun.plumbing.text import some_of
+from matchrun.runs import Target, derived_name
 from matchrun.store.folder import check_target_name
 from matchrun.store.protection import SETTINGS_FILE
 
@@ -32,26 +32,26 @@ def built_in_matcher(repo: Path | None, until: str | None, helper: bool) -> Matc
     return FunctionMatcher(*built_in(repo, until, helper))
 
 
-def configured_matcher(settings: Settings, header_flags: Sequence[str]) -> Matcher:
-    if settings.target is not None:
-        check_target_name(settings.target)  # Before a message can quote it.
-    if settings.matcher and settings.url:
+def configured_matcher(settings: Settings) -> Matcher:
+    if settings["target"] is not None:
+        check_target_name(settings["target"])  # Before a message can quote it.
+    if settings["matcher"] and settings["url"]:
         raise InputError("url and matcher name different matchers; give one")
-    if settings.matcher:
-        return _python_matcher(settings.matcher, settings.repository_id)
-    if settings.url is None:
-        raise InputError(_why_there_is_none(settings.target))
+    if settings["matcher"]:
+        return _python_matcher(settings["matcher"], settings["repository_id"])
+    if settings["url"] is None:
+        raise InputError(_why_there_is_none(settings["target"]))
 
     from matchrun.matchers.whylog.service import WhyLog
 
     return WhyLog(
-        settings.url.get_secret_value(),
-        settings.repository_id,
-        token=settings.token.get_secret_value() if settings.token else None,
-        headers=_headers(settings, header_flags),
-        ca_file=settings.ca_file,
-        protocol=settings.protocol,
-        meeting_id=settings.meeting_id,
+        settings["url"].get_secret_value(),
+        settings["repository_id"],
+        token=settings["token"].get_secret_value() if settings["token"] else None,
+        headers=_headers(settings),
+        ca_file=settings["ca_file"],
+        protocol=settings["protocol"],
+        meeting_id=settings["meeting_id"],
     )
 
 
@@ -84,14 +84,14 @@ def _python_matcher(name: str, repository_ids: tuple[int, ...]) -> Matcher:
     return FunctionMatcher(found, target)
 
 
-def _headers(settings: Settings, flags: Sequence[str]) -> dict[str, str]:
+def _headers(settings: Settings) -> dict[str, str]:
     headers = {}
-    for flag in flags:
+    for flag in settings["headers"]:
         name, colon, value = flag.partition(":")
         if not colon:
             raise InputError("write --header as 'Name: value'")
         headers[name.strip().lower()] = value
-    for name, variable in settings.header_env.items():
+    for name, variable in settings["header_env"].items():
         if name.lower() not in headers:
             # The variable is not named: a secret pasted in its place would be printed.
             if not os.environ.get(variable):

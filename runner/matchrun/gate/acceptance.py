@@ -7,17 +7,17 @@ from pathlib import Path
 from matchrun.gate.baseline import Accepted, Baseline, OptionChange, Reason
 from matchrun.plumbing.errors import InputError
 from matchrun.plumbing.text import some_of
+from matchrun.runs import Run
 from matchrun.scoring.changes import Change, Kind
 from matchrun.scoring.diff import Diff, diff_of
 from matchrun.scoring.outcomes import Outcome, judge_all, on_another_scale
-from matchrun.store.snapshot import Snapshot
 
 
 @dataclass(frozen=True)
 class Acceptance:
     """A new baseline, and what it gives up."""
 
-    run: Snapshot
+    run: Run
     path: Path
     """Of the baseline."""
     baseline: Baseline
@@ -42,10 +42,10 @@ class Acceptance:
 
 
 def plan_acceptance(
-    current: Baseline | None, path: Path, run: Snapshot, only: Collection[str], reason: str | None
+    current: Baseline | None, path: Path, run: Run, only: Collection[str], reason: str | None
 ) -> Acceptance:
     """A case with no answer, or outside the run's filter or outside `only`, stays as it is."""
-    options = run.header.gate_options
+    options = run.require_header().gate_options
     outcomes = judge_all(run.cases, run.answers, options)
     _require_a_sound_run(outcomes, run)
     if current is None and only:
@@ -79,7 +79,7 @@ def plan_acceptance(
             newly_guarded += passes and outcome.case.is_gated and not was_guarded
 
     reasons = (*old.reasons, Reason(run=run.path.stem, reason=reason)) if reason else old.reasons
-    meta = old.meta if only else run.header.meta
+    meta = old.meta if only else run.meta
     baseline = Baseline(options=options, meta=meta, reasons=reasons, cases=cases)
     if old.side.answers.keys() - {former_id for former_id, _ in taken.values()}:
         newcomers = baseline.commits - old.commits.difference(old.newcomers)
@@ -134,8 +134,8 @@ def finds_anything(outcomes: Sequence[Outcome]) -> bool:
     return any(o.passed and o.case.should_match and o.case.is_gated for o in outcomes)
 
 
-def _require_a_sound_run(outcomes: Sequence[Outcome], run: Snapshot) -> None:
-    if on_another_scale(outcomes, run.header.options):
+def _require_a_sound_run(outcomes: Sequence[Outcome], run: Run) -> None:
+    if on_another_scale(outcomes, run.require_header().options):
         raise InputError("this run has no verdict: its confidences are on a scale of 0 to 1")
     if not finds_anything(outcomes):
         advice = (

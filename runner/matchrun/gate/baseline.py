@@ -1,10 +1,9 @@
 """The baseline: the answers that a person accepted. docs/formats.md describes its file."""
 
 import json
-from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import Field, ValidationError
 
@@ -13,8 +12,8 @@ from matchrun.cases.case import LABEL_KEYS, QUARANTINE, Case, Role
 from matchrun.cases.reader import parse_case
 from matchrun.plumbing.errors import InputError, validation_problems
 from matchrun.plumbing.files import read_json, require_version, write_text
+from matchrun.runs import WITH_DEFAULTS, GateOptions, Record, Run
 from matchrun.scoring.outcomes import Outcome
-from matchrun.store.schema import GateOptions, Record
 
 
 class Accepted(Record):
@@ -74,7 +73,7 @@ class Baseline(Record):
     """It names no target, so it can judge a matcher anywhere."""
 
     matchrun_baseline: Literal[2] = 2
-    options: GateOptions
+    options: Annotated[GateOptions, WITH_DEFAULTS]
     meta: dict[str, str] = Field(default_factory=dict)
     reasons: tuple[Reason, ...] = ()
     newcomers: tuple[str, ...] = ()
@@ -90,38 +89,29 @@ class Baseline(Record):
         return {commit for case in self.cases.values() for commit, _, _ in case.commits or ()}
 
     def option_changes(self, options: GateOptions) -> list[OptionChange]:
-        changes = (OptionChange(name, old, getattr(options, name)) for name, old in self.options)
+        changes = (OptionChange(name, old, options.get(name)) for name, old in self.options.items())
         return [change for change in changes if change.old != change.new]
 
     @cached_property
-    def side(self) -> "BaselineSide":
-        return BaselineSide(self)
-
-
-class BaselineSide:
-    """A baseline as the old `Side` of a comparison."""
-
-    name = "the baseline"
-
-    def __init__(self, baseline: Baseline) -> None:
-        self._accepted = baseline.cases
-        self.meta: Mapping[str, str] = baseline.meta
-        self.newcomers = baseline.newcomers
-        self.top_k, self.repeat = baseline.options.top_k, baseline.options.repeat
-        self.answers = {
+    def side(self) -> Run:
+        answers = {
             case_id: [Answer(tuple(Recommendation(*commit) for commit in accepted.commits))]
-            for case_id, accepted in baseline.cases.items()
+            for case_id, accepted in self.cases.items()
             if accepted.commits is not None
         }
-        self.cases = [baseline.cases[case_id].as_case(case_id) for case_id in self.answers]
-        passing = {case_id for case_id, accepted in baseline.cases.items() if accepted.passed}
-        self.bare_passes = passing - self.answers.keys()
-
-    def question_digest(self, case: Case) -> str:
-        return self._accepted[case.case_id].question or ""
-
-    def would_ask(self, cases: Sequence[Case]) -> Sequence[Case]:
-        return cases
+        passing = {case_id for case_id, accepted in self.cases.items() if accepted.passed}
+        return Run(
+            name="the baseline",
+            path=Path(),
+            cases=[self.cases[case_id].as_case(case_id) for case_id in answers],
+            answers=answers,
+            meta=self.meta,
+            top_k=self.options["top_k"],
+            repeat=self.options["repeat"],
+            digests={case_id: self.cases[case_id].question or "" for case_id in answers},
+            bare_passes=passing - answers.keys(),
+            newcomers=self.newcomers,
+        )
 
 
 FORMAT_VERSION = 2
@@ -130,7 +120,7 @@ FORMAT_KEY = "matchrun_baseline"
 
 class _Format1(Record):
     matchrun_baseline: Literal[1]
-    options: GateOptions
+    options: Annotated[GateOptions, WITH_DEFAULTS]
     passing: tuple[str, ...]
 
 
@@ -161,7 +151,7 @@ def read_baseline(path: Path) -> Baseline | None:
 def write_baseline(path: Path, baseline: Baseline) -> None:
     """Sorted, and with one commit to a line, so that a git diff shows what was accepted."""
     fields = baseline.model_dump(mode="json", exclude_defaults=True)
-    document = {FORMAT_KEY: FORMAT_VERSION, **fields, "options": baseline.options.model_dump()}
+    document = {FORMAT_KEY: FORMAT_VERSION, **fields, "options": baseline.options}
     document["cases"] = dict(sorted(fields["cases"].items()))
     write_text(path, _indented(document, "") + "\n")
 

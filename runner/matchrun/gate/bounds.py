@@ -1,11 +1,15 @@
-"""Limits on metrics: the settings `min`, `max` and `max_drop`."""
+"""What to gate: the options, and the limits on metrics among them."""
 
 import math
 from collections.abc import Mapping
-from typing import NamedTuple
+from functools import partial
+from typing import Annotated, NamedTuple
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator
+from pydantic import PlainValidator
+from typing_extensions import TypedDict
 
+from matchrun.options import PathName
+from matchrun.plumbing.options import Option
 from matchrun.scoring.metrics import METRICS, Metric
 
 _SLACK = 1e-12  # A mean of reciprocal ranks carries rounding error.
@@ -18,25 +22,6 @@ class Bound(NamedTuple):
 
     def holds_for(self, value: float) -> bool:
         return value >= self.limit - _SLACK if self.is_floor else value <= self.limit + _SLACK
-
-
-class Bounds(BaseModel):
-    """Each maps metric keys to numbers. `METRIC=VALUE` texts are read as such a mapping."""
-
-    model_config = ConfigDict(frozen=True, defer_build=True)
-
-    min: dict[str, float] = Field(default_factory=dict)
-    max: dict[str, float] = Field(default_factory=dict)
-    max_drop: dict[str, float] = Field(default_factory=dict)
-
-    @field_validator("min", "max", "max_drop", mode="before")
-    @classmethod
-    def _read(cls, given: object, info: ValidationInfo) -> dict[str, float]:
-        return read_limits(given, info.field_name or "")
-
-    def floors_and_ceilings(self) -> list[Bound]:
-        floors = [Bound(METRICS[key], limit, True) for key, limit in self.min.items()]
-        return floors + [Bound(METRICS[key], limit, False) for key, limit in self.max.items()]
 
 
 def read_limits(given: object, setting: str) -> dict[str, float]:
@@ -67,3 +52,51 @@ def _limit(key: str, number: object, *, is_share: bool) -> float:
         wanted = "a number from 0 to 1" if is_share else "a count"
         raise ValueError(f"{key} takes {wanted}, not {number!r}")
     return limit
+
+
+ByMetric = Mapping[str, float]
+
+
+class Bounds(TypedDict, total=False):
+    """What to gate."""
+
+    fail_on_failure: Annotated[bool, Option("Exit 1 if any case fails.", is_setting=False)]
+    min: Annotated[
+        ByMetric,
+        PlainValidator(partial(read_limits, setting="min")),
+        Option("Exit 1 if a metric is lower.", "METRIC=VALUE", {}, is_repeatable=True),
+    ]
+    max: Annotated[
+        ByMetric,
+        PlainValidator(partial(read_limits, setting="max")),
+        Option("Exit 1 if a metric is higher.", "METRIC=VALUE", {}, is_repeatable=True),
+    ]
+
+
+class Drops(TypedDict, total=False):
+    """What to gate."""
+
+    max_drop: Annotated[
+        ByMetric,
+        PlainValidator(partial(read_limits, setting="max_drop")),
+        Option(
+            "The share that a metric may lose. Default: 0.05.",
+            "METRIC=SHARE",
+            {},
+            is_repeatable=True,
+        ),
+    ]
+
+
+class Gating(Bounds, Drops, total=False):
+    """What to gate."""
+
+    fail_on_regression: Annotated[
+        bool, Option("Exit 1 if the run is worse than the baseline.", is_setting=False)
+    ]
+    baseline: Annotated[PathName | None, Option("A baseline in place of the target's own.", "FILE")]
+
+
+def floors_and_ceilings(bounds: Bounds) -> list[Bound]:
+    floors = [Bound(METRICS[key], limit, True) for key, limit in bounds["min"].items()]
+    return floors + [Bound(METRICS[key], limit, False) for key, limit in bounds["max"].items()]

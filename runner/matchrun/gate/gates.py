@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 
 from matchrun.gate.baseline import Baseline, OptionChange
-from matchrun.gate.bounds import Bound, Bounds
+from matchrun.gate.bounds import Bound, Bounds, floors_and_ceilings
+from matchrun.runs import Run
 from matchrun.scoring.changes import Kind
 from matchrun.scoring.diff import Diff, diff_of
 from matchrun.scoring.outcomes import Outcome
 from matchrun.scoring.summary import summarise
-from matchrun.store.snapshot import Snapshot
 
 
 class Obstacle(Enum):
@@ -60,13 +60,14 @@ class Gate:
 
 
 def against_baseline(
-    baseline: Baseline | None, run: Snapshot, max_drop: Mapping[str, float]
+    baseline: Baseline | None, run: Run, max_drop: Mapping[str, float]
 ) -> RegressionCheck:
     if baseline is None:
         return RegressionCheck(None, {Obstacle.NO_BASELINE: ()})
-    if changes := baseline.option_changes(run.header.gate_options):
+    options = run.require_header().gate_options
+    if changes := baseline.option_changes(options):
         return RegressionCheck(None, {Obstacle.OTHER_OPTIONS: ()}, changes)
-    diff = diff_of(baseline.side, run, run.header.options, max_drop)
+    diff = diff_of(baseline.side, run, options, max_drop)
     guarded = [change for change in diff.changes if change.is_guarded]
     asked = {change.case.case_id for change in diff.changes if change.new}
     missing = [change.case.case_id for change in guarded if change.kind is Kind.REMOVED]
@@ -93,14 +94,10 @@ def against_a_run(diff: Diff) -> RegressionCheck:
 
 
 def apply_gates(
-    outcomes: Sequence[Outcome],
-    regression: RegressionCheck | None,
-    bounds: Bounds,
-    *,
-    fail_on_failure: bool,
+    outcomes: Sequence[Outcome], regression: RegressionCheck | None, bounds: Bounds
 ) -> Gate | None:
     """None if no gate was asked for."""
-    limits = bounds.floors_and_ceilings()
+    limits, fail_on_failure = floors_and_ceilings(bounds), bounds["fail_on_failure"]
     if not (regression or fail_on_failure or limits):
         return None
     gated = [outcome for outcome in outcomes if outcome.case.is_gated]

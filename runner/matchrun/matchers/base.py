@@ -8,8 +8,8 @@ from typing import NamedTuple
 from matchrun.answers import Answer, Query, Recommendation
 from matchrun.cases.case import Case
 from matchrun.matchers.retrying import Attempts, Retrier
-from matchrun.matchers.target import Target
 from matchrun.plumbing.redaction import Redactor
+from matchrun.runs import Target
 
 MatchFunction = Callable[[Query], Awaitable[Iterable[Recommendation]] | Iterable[Recommendation]]
 

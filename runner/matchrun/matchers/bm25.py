@@ -7,9 +7,9 @@ from pathlib import Path
 from matchrun.answers import Query, Recommendation
 from matchrun.commits.git import Repository
 from matchrun.commits.history import Commit, read_log, with_changes
-from matchrun.matchers.target import Target, derived_name
 from matchrun.plumbing import log
 from matchrun.plumbing.files import bundled, read_json
+from matchrun.runs import Target, derived_name
 from matchrun.search.bm25 import Index, interleave, ranking
 from matchrun.search.tokens import split_words, terms, words
 

@@ -15,9 +15,9 @@ from matchrun.answers import Answer, Query, Recommendation
 from matchrun.matchers.base import Matcher, MatchFunction, Session, Setup
 from matchrun.matchers.failures import AskError, TransientError
 from matchrun.matchers.retrying import Attempts, Retrier
-from matchrun.matchers.target import Target, derived_name
 from matchrun.matchers.whylog.building import application_json, commit_json
 from matchrun.matchers.whylog.responses import MatchResponse
+from matchrun.runs import Target, derived_name
 
 
 class FunctionMatcher(Matcher):
@@ -35,7 +35,11 @@ class FunctionMatcher(Matcher):
 
 class _Calls(Session):
     def __init__(self, function: MatchFunction, retrier: Retrier) -> None:
-        self._function, self._pacer, self._timeout = function, retrier.pacer, retrier.limits.timeout
+        self._function, self._pacer, self._timeout = (
+            function,
+            retrier.pacer,
+            retrier.limits["timeout"],
+        )
 
     async def ask(self, queries: Sequence[Query], repeat: int, attempts: Attempts) -> list[Answer]:
         return [await attempts(partial(self._attempt, query)) for query in queries]

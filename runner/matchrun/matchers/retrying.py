@@ -9,7 +9,7 @@ from typing import TypeVar
 from tenacity import RetryCallState, Retrying, retry_if_exception_type
 
 from matchrun.matchers.failures import AskError, TransientError
-from matchrun.matchers.limits import Limits
+from matchrun.options import Asking
 from matchrun.plumbing import log
 from matchrun.plumbing.redaction import Redactor
 from matchrun.plumbing.text import printable, shorten
@@ -64,15 +64,15 @@ _TRANSIENT = retry_if_exception_type(TransientError)
 class Retrier:
     """What the retries of one run share."""
 
-    def __init__(self, limits: Limits, redact: Redactor) -> None:
+    def __init__(self, limits: Asking, redact: Redactor) -> None:
         self.limits, self._redact = limits, redact
-        self.pacer = Pacer(limits.rate, limits.backoff)
+        self.pacer = Pacer(limits["rate"], limits["backoff"])
         self.successes = 0
         self.overloaded: set[str] = set()
         """The subjects that have met an overload."""
 
     def nominal_wait(self, attempt: int) -> float:
-        return self.limits.backoff * min(1 << (attempt - 1), _LONGEST_WAIT_IN_BACKOFFS)
+        return self.limits["backoff"] * min(1 << (attempt - 1), _LONGEST_WAIT_IN_BACKOFFS)
 
     def wait(self, attempt: int, error: TransientError) -> float:
         jittered = self.nominal_wait(attempt) * random.uniform(1 - JITTER, 1 + JITTER)
@@ -88,7 +88,7 @@ class Attempts:
 
     def __init__(self, retrier: Retrier, subject: str, retries: int | None = None) -> None:
         self._retrier, self._subject = retrier, subject
-        self._retries = retrier.limits.retries if retries is None else retries
+        self._retries = retrier.limits["retries"] if retries is None else retries
         self._round_began = (0, retrier.successes)
         self.count = 0
 

@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
+from matchrun.options import one_point
 from matchrun.plumbing.text import counted, shorten, some_of
 from matchrun.reports.figures import has_figures
 from matchrun.reports.html_chart import MARK, Column, LineChart
 from matchrun.reports.report import Report
+from matchrun.runs import Header, Run
 from matchrun.scoring.sweep import Sweep
-from matchrun.store.schema import Header
-from matchrun.store.snapshot import Snapshot
 from matchrun.store.trend import TrendPoint, trend
 
 
@@ -17,14 +17,14 @@ def charts(report: Report) -> list[LineChart]:
     """Each covers the cases of the metric cards, and has a column with the cards' values."""
     if not has_figures(report):
         return []
-    run = report.recording
+    run = report.run
     sweep = Sweep(run.with_cases([outcome.case for outcome in report.answered]), report.options)
-    found = [_trend(run, report)] if isinstance(run, Snapshot) else []
+    found = [_trend(run, report)] if run.header else []
     found += [_by_threshold(sweep), _by_k(sweep)]
     return [chart for chart in found if len(chart.columns) > 1]
 
 
-def _trend(run: Snapshot, report: Report) -> LineChart:
+def _trend(run: Run, report: Report) -> LineChart:
     points, left_out = trend(run, report.answered, report.options)
     marks = ["", *(" ".join(_changes(*pair)) for pair in pairwise(points))]
     columns = [
@@ -78,9 +78,9 @@ def _what_was_tested(header: Header) -> dict[str, str]:
 
 def _by_threshold(sweep: Sweep) -> LineChart:
     """A cut at the current threshold drops answers that the cards count, so both are shown."""
-    threshold, cuts = sweep.options.confidence_threshold, sweep.thresholds
+    threshold, cuts = sweep.options["confidence_threshold"], sweep.thresholds
     span = [*cuts, threshold]
-    gap = max((max(span) - min(span)) / 6, sweep.options.point)
+    gap = max((max(span) - min(span)) / 6, one_point(sweep.options))
     uncut = sweep.at(None, sweep.top_k).summary
     columns = [Column(min(span) - gap, "no cut", "No cut, as in this report", uncut, apart=True)]
     for cut, point in zip(cuts, sweep.over_thresholds(), strict=True):

@@ -5,14 +5,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from matchrun.gate.verdict import Verdict, verdict_of
+from matchrun.options import Scoring
 from matchrun.plumbing.errors import Exit
 from matchrun.plumbing.files import JsonObject, write_text
 from matchrun.plumbing.text import printable
 from matchrun.reports.files import ReportFiles
+from matchrun.runs import Run
 from matchrun.scoring.changes import Kind
 from matchrun.scoring.diff import Diff
-from matchrun.scoring.options import Options
-from matchrun.store.recording import Recording
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class Row:
 
     name: str
     """As the user gave it."""
-    recording: Recording
+    run: Run
     no_verdict: str | None
     """Why its answers cannot be judged."""
     diff: Diff | None = None
@@ -58,9 +58,9 @@ class Comparison:
 
     runs: Sequence[Row]
     """The base, then the others in the order given."""
-    reference: Recording
+    reference: Run
     """Its labels score every run."""
-    options: Options
+    options: Scoring
 
     @property
     def exit_code(self) -> int:
@@ -76,7 +76,7 @@ class Comparison:
     @property
     def left_out(self) -> list[str]:
         """The ids of the cases that some run with a verdict did not ask alike or answer."""
-        asked = (c for row in self.runs if row.diff for c in row.recording.cases if not c.draft)
+        asked = (c for row in self.runs if row.diff for c in row.run.cases if not c.draft)
         compared = self.runs[0].diff.new.cases if self.runs[0].diff else ()
         questions = {case.question().digest() for case in compared}
         wanted = self.reference.would_ask([*asked, *self.reference.cases] if compared else [])
@@ -86,7 +86,7 @@ class Comparison:
     def to_json(self) -> JsonObject:
         """What the command prints under `--json`."""
         return {
-            **self.options.model_dump(),
+            **self.options,
             "compared_cases": len(self.compared),
             "left_out": self.left_out,
             "runs": [_row(row) for row in self.runs],
@@ -99,7 +99,7 @@ class Comparison:
         files = ReportFiles(
             markdown=Path(markdown) if markdown else None, html=Path(html) if html else None
         )
-        files.refuse_to_overwrite(*(row.recording.path for row in self.runs))
+        files.refuse_to_overwrite(*(row.run.path for row in self.runs))
         if files.markdown:
             write_text(files.markdown, compare_formats.markdown(self))
         if files.html:
@@ -128,8 +128,8 @@ def _row(row: Row) -> JsonObject:
     }
     return {
         "name": row.name,
-        "path": printable(str(row.recording.path)),
-        "meta": dict(row.recording.meta),
+        "path": printable(str(row.run.path)),
+        "meta": dict(row.run.meta),
         "verdict": row.verdict.value,
         "reason": row.no_verdict and printable(row.no_verdict),
         **(figures if diff else dict.fromkeys(figures)),

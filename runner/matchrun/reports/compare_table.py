@@ -52,7 +52,7 @@ def headline(comparison: Comparison) -> str:
     cases = counted(len(comparison.compared), "case")
     text = (
         f"{counted(judged, 'run')} against {base.name}, on {cases}"
-        f" at K = {options.top_k} and a threshold of {options.confidence_threshold:g}"
+        f" at K = {options['top_k']} and a threshold of {options['confidence_threshold']:g}"
     )
     unjudged = [row.name for row in others if row.no_verdict]
     return f"{some_of(unjudged)} cannot be judged; {text}" if unjudged else text
@@ -64,7 +64,7 @@ def lines(comparison: Comparison) -> list[Line]:
 
 def _line(row: Row, *, is_base: bool) -> Line:
     verdict = "base" if is_base and row.diff else row.verdict.value
-    meta = ", ".join(f"{key}={shorten(value, 60)}" for key, value in row.recording.meta.items())
+    meta = ", ".join(f"{key}={shorten(value, 60)}" for key, value in row.run.meta.items())
     details = [printable(detail) for detail in _details(row)]
     cells = list(_cells(row, is_base=is_base))
     return Line(row.name, verdict, TONES[row.verdict], cells, printable(meta), details)
@@ -93,12 +93,12 @@ def _details(row: Row) -> Iterator[str]:
     if row.regressed:
         yield f"Lost: {some_of(row.regressed)}"
     if row.diff and (drops := row.diff.drift.drops):
-        names = (drop.metric.name(row.diff.options.top_k) for drop in drops)
+        names = (drop.metric.name(row.diff.options["top_k"]) for drop in drops)
         yield f"Dropped by more than a gate allows: {some_of(names)}"
     if row.fixed:
         yield f"Won: {some_of(row.fixed)}"
-    if header := row.recording.header:
-        yield f"Run {row.recording.path.stem} of {header.target.description}"
+    if header := row.run.header:
+        yield f"Run {row.run.path.stem} of {header.target.description}"
 
 
 def notices(comparison: Comparison) -> list[str]:
@@ -114,19 +114,19 @@ def _notices(comparison: Comparison) -> Iterator[str]:
             f"words and answered: {some_of(left_out)}."
         )
     labels = {case.case_id: case for case in comparison.reference.cases}
-    own = (case for row in rows for case in row.recording.cases if case.case_id in labels)
+    own = (case for row in rows for case in row.run.cases if case.case_id in labels)
     if relabelled := {c.case_id for c in own if not c.is_labelled_like(labels[c.case_id])}:
         yield f"One set of labels scores all. Some had others for {some_of(sorted(relabelled))}."
-    recorded = [(row.name, header.options) for row in rows if (header := row.recording.header)]
-    for key, value in options.model_dump().items():
-        if others := [f"{n} {getattr(o, key)}" for n, o in recorded if getattr(o, key) != value]:
+    recorded = [(row.name, header.options) for row in rows if (header := row.run.header)]
+    for key, value in options.items():
+        if others := [f"{n} {o.get(key)}" for n, o in recorded if o.get(key) != value]:
             yield f"All are scored with {key} {value}, though they ran with: {some_of(others)}."
-    if len(repeats := {row.recording.repeat for row in rows}) > 1:
+    if len(repeats := {row.run.repeat for row in rows}) > 1:
         yield f"The repeats differ, so the first {counted(min(repeats), 'answer')} of a case count."
     for row in rows:
         outcomes = [new for _, new in row.diff.pairs] if row.diff else []
         if weak := sum(o.rank is not None and not o.grade.confident[o.rank - 1] for o in outcomes):
             yield f"The recall of {row.name} counts {counted(weak, 'hit')} under the threshold."
-    paths = [row.recording.path.resolve() for row in rows]
+    paths = [row.run.path.resolve() for row in rows]
     if twice := [row.name for row, path in zip(rows, paths, strict=True) if paths.count(path) > 1]:
         yield f"One run is named more than once: {some_of(twice)}."

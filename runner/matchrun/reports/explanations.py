@@ -59,13 +59,15 @@ def explain_risks(outcome: Outcome, report: Report) -> list[Line]:
     lines, options = [], report.options
     if near := near_threshold(outcome, options):
         what = "expected" if outcome.case.should_match else "unwanted"
-        margin = f"at {near.confidence:g}, with the threshold at {options.confidence_threshold:g}"
+        margin = (
+            f"at {near.confidence:g}, with the threshold at {options['confidence_threshold']:g}"
+        )
         lines.append(Line(f"{what} {near.short_hash} is {margin}", near.subject))
     if outcome.case.case_id in report.slipped_to_last_place and (hit := outcome.hit):
-        slip = f"has slipped to rank {options.top_k}, the last that counts"
+        slip = f"has slipped to rank {options['top_k']}, the last that counts"
         lines.append(Line(f"expected {hit.short_hash} {slip}", hit.subject))
     if tied := tied_at_cutoff(outcome, options):
-        tie = f"tied at {tied.confidence:g} for place {options.top_k}, the last that counts"
+        tie = f"tied at {tied.confidence:g} for place {options['top_k']}, the last that counts"
         lines.append(Line(f"expected {tied.short_hash} is {tie}", tied.subject))
     return lines
 

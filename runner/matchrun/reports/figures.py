@@ -69,7 +69,7 @@ def metric_table(report: Report) -> MetricTable | None:
     for metric in rates_first():
         change, tone = _change(metric, diff, summary) if diff else ("", "plain")
         tone = "plain" if report.verdict is Verdict.NO_VERDICT else tone
-        name, basis = metric.name(report.options.top_k), _basis(summary, metric)
+        name, basis = metric.name(report.options["top_k"]), _basis(summary, metric)
         rows.append(MetricRow(name, figure(summary, metric), *basis, change, tone))
     return MetricTable(headings, rows)
 
@@ -111,7 +111,7 @@ def significance_lines(report: Report) -> list[str]:
 def _significance_lines(diff: Diff) -> Iterator[str]:
     for key, test in diff.significance.items():
         metric = METRICS.get(key)
-        name = metric.name(diff.options.top_k) if metric else "Passes"
+        name = metric.name(diff.options["top_k"]) if metric else "Passes"
         reading = "unlikely to be chance" if test.p_value < ALPHA else "could be chance"
         if isinstance(test, Flips):
             total = diff.new_summary.ratios[key].whole if metric else len(diff.pairs)

@@ -6,23 +6,25 @@ from matchrun.plumbing.files import JsonObject, json_line, pretty_json
 from matchrun.plumbing.strict_json import parse_json
 from matchrun.reports.report import Report
 from matchrun.scoring.outcomes import judge_repeats
+from matchrun.store import responses
 
 
 def render(report: Report) -> str | None:
     """The same answers give the same bytes. None if a case has no answer."""
-    recording = report.recording
+    run = report.run
     answers = [
-        judge_repeats(case, recording.answers[case.case_id], report.options).answer
-        for case in recording.cases
+        judge_repeats(case, run.answers[case.case_id], report.options).answer for case in run.cases
     ]
     if any(answer.error is not None for answer in answers):
         return None
-    answered = zip(recording.applications(answers), recording.cases, strict=True)
+    answered = zip(responses.applications(run, answers), run.cases, strict=True)
     applications = [_under_its_case(application, case) for application, case in answered]
-    own_ids = sorted({number for case in recording.cases for number in case.repository_ids})
-    repository_ids = [*recording.repository_ids]
+    own_ids = sorted({number for case in run.cases for number in case.repository_ids})
+    repository_ids = [*run.repository_ids]
     repository_ids += [number for number in own_ids if number not in repository_ids]
-    response = match_response(FIXTURE_MEETING_ID, repository_ids, applications, recording.notice())
+    response = match_response(
+        FIXTURE_MEETING_ID, repository_ids, applications, responses.notice(run)
+    )
     return pretty_json(parse_json(json_line(response)))  # The round trip makes 1e999 null.
 
 

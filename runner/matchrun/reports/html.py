@@ -33,7 +33,7 @@ def render(report: Report) -> str:
         reasons=wording.reasons(report),
         notices=wording.meta_changes(report) + notices(report),
         next_steps=next_steps(report),
-        run_name=report.header and report.recording.name,
+        run_name=report.header and report.run.name,
         provenance=wording.provenance(report),
         metrics=figures.metric_table(report),
         old_side=report.leading_diff and report.leading_diff.old.name,

@@ -22,7 +22,7 @@ def document(report: Report) -> JsonObject:
     if report.command == "evaluate":
         return _scores(report) | {"gate": _gate(report)}
     return _scores(report) | {
-        "snapshot": printable(str(report.recording.path)),
+        "snapshot": printable(str(report.run.path)),
         "diff": report.diff and _diff(report.diff),
         "gate": _gate(report),
         "failing_since": report.failing_since,
@@ -40,7 +40,7 @@ def _scores(report: Report) -> JsonObject:
         "at_risk": [outcome.case.case_id for outcome in report.at_risk],
         "tied_at_k": [o.case.case_id for o in outcomes if tied_at_cutoff(o, options)],
         "unstable": [outcome.case.case_id for outcome in outcomes if outcome.unstable],
-        "drafts": [case.case_id for case in report.recording.cases if case.draft],
+        "drafts": [case.case_id for case in report.run.cases if case.draft],
     }
     if report.header is None:
         return scores
@@ -54,7 +54,7 @@ def _diff(diff: Diff) -> JsonObject:
     return {
         "old": printable(diff.old.name),
         "new": printable(diff.new.name),
-        "top_k": diff.options.top_k,
+        "top_k": diff.options["top_k"],
         "compared_cases": len(diff.pairs),
         **{str(kind): [c.case.case_id for c in diff.of_kind(kind)] for kind in listed},
         **_drift(diff),

@@ -56,7 +56,7 @@ def review_command(report: Report) -> str:
 
 def _command(report: Report, name: str, *flags: str) -> str:
     """It names the run, since a newer one may exist by the time that someone pastes it."""
-    path, header = report.recording.path, report.header
+    path, header = report.run.path, report.header
     if header is None or path.parent.name != header.target.name:
         words = [*flags, shlex.quote(str(path))]
     else:

@@ -21,7 +21,7 @@ def notices(report: Report) -> list[str]:
 def empty_lists(report: Report) -> list[str]:
     if any(o.top for o in report.answered) or not any(o.case.should_match for o in report.answered):
         return []
-    ids = ", ".join(map(str, report.recording.repository_ids))
+    ids = ", ".join(map(str, report.run.repository_ids))
     return [
         f"Every list is empty. Check the repository id{f' ({ids})' if ids else ''}, "
         "and that the service's index holds that repository's commits."
@@ -29,9 +29,9 @@ def empty_lists(report: Report) -> list[str]:
 
 
 def _about_the_run(report: Report) -> Iterator[str]:
-    if report.recording.filters:
+    if report.run.filters:
         yield "The run was filtered, so it says nothing of the other cases."
-    if drafts := len(report.recording.cases) - len(report.outcomes):
+    if drafts := len(report.run.cases) - len(report.outcomes):
         yield f"{counted(drafts, 'draft')} not scored; {review_command(report)} labels them."
     if ages := report.carried_ages:
         minutes = counted(round(max(ages) / 60), "minute") if max(ages) >= 60 else "a minute"
@@ -44,7 +44,7 @@ def _under_the_threshold(report: Report) -> Iterator[str]:
     weak = sum(n for g, n in grades if g.rank and not g.confident[g.rank - 1])
     if (junk or weak) and not report.is_on_another_scale:
         yield (
-            f"Answers under the threshold of {report.options.confidence_threshold:g} count for "
+            f"Answers under the threshold of {report.options['confidence_threshold']:g} count for "
             f"recall but not against no-match cases: recall has {counted(weak, 'such hit')}, "
             f"and {counted(junk, 'no-match case')} passed with such answers."
         )
@@ -105,11 +105,11 @@ def _about_the_sides(diff: Diff) -> Iterator[str]:
         unseen = counted(len(diff.filtered_out_before), "case")
         yield f"The old side was filtered, so {unseen} could not be compared."
     asked, repeats = (diff.old.top_k, diff.new.top_k), (diff.old.repeat, diff.new.repeat)
-    if len({k for k in (*asked, diff.options.top_k) if k}) > 1:
+    if len({k for k in (*asked, diff.options["top_k"]) if k}) > 1:
         old, new = (f"K = {k}" if k else "an unknown K" for k in asked)
         yield (
             f"The old side asked for {old} and the new for {new}, "
-            f"so the diff uses K = {diff.options.top_k}."
+            f"so the diff uses K = {diff.options['top_k']}."
         )
     if repeats[0] != repeats[1]:
         yield (

@@ -8,15 +8,14 @@ from typing import Literal, NamedTuple
 
 from matchrun.gate.gates import Gate
 from matchrun.gate.verdict import Verdict, verdict_of
+from matchrun.options import Scoring
 from matchrun.plumbing.files import JsonObject
+from matchrun.runs import Header, Run
 from matchrun.scoring.changes import Kind
 from matchrun.scoring.diff import Diff
-from matchrun.scoring.options import Options
 from matchrun.scoring.outcomes import Outcome, near_threshold, on_another_scale
 from matchrun.scoring.statistics import percentile
 from matchrun.scoring.summary import Summary, summarise
-from matchrun.store.recording import Recording
-from matchrun.store.schema import Header
 
 
 class Effort(NamedTuple):
@@ -30,8 +29,8 @@ class Report:
     """What `run`, `evaluate` and `diff` return. `str(report)` is the text for a terminal."""
 
     command: Literal["run", "evaluate", "diff"]
-    recording: Recording
-    options: Options
+    run: Run
+    options: Scoring
     outcomes: Sequence[Outcome]
     """One for each case that is not a draft."""
     diff: Diff | None = None
@@ -83,8 +82,8 @@ class Report:
         files = ReportFiles(
             *(Path(p) if p else None for p in (fixture, junit, markdown, html, trec))
         )
-        sides = [self.recording, *([self.diff.old] if self.diff else [])]
-        inputs = [side.path for side in sides if isinstance(side, Recording)]
+        sides = [self.run, *([self.diff.old] if self.diff else [])]
+        inputs = [side.path for side in sides]
         files.refuse_to_overwrite(*inputs, self.baseline_file)
         files.write(self)
 
@@ -94,11 +93,11 @@ class Report:
         return terminal.render(self, colour=False)
 
     def __repr__(self) -> str:
-        return f"<Report of {self.recording.name}: {self.verdict}>"
+        return f"<Report of {self.run.name}: {self.verdict}>"
 
     @property
     def header(self) -> Header | None:
-        return self.recording.header
+        return self.run.header
 
     @property
     def leading_diff(self) -> Diff | None:
@@ -133,7 +132,7 @@ class Report:
     @property
     def is_an_outage(self) -> bool:
         """Quarantine excuses a case, but not a run that stopped before any answer."""
-        answers = self.recording.every_answer()
+        answers = self.run.every_answer()
         return self.stopped is not None and all(answer.error is not None for answer in answers)
 
     @cached_property
@@ -149,7 +148,7 @@ class Report:
         return {
             new.case.case_id
             for old, new in filter(None, pairs)
-            if new.passed and new.rank == self.options.top_k and old.rank and old.rank < new.rank
+            if new.passed and new.rank == self.options["top_k"] and old.rank and old.rank < new.rank
         }
 
     @cached_property
@@ -159,7 +158,7 @@ class Report:
 
     @cached_property
     def effort(self) -> Effort:
-        answers = list(self.recording.every_answer())
+        answers = list(self.run.every_answer())
         retries = sum(answer.attempts - 1 for answer in answers if answer.attempts)
         latencies = sorted(a.latency_ms for a in answers if a.latency_ms is not None)
         if not latencies:
@@ -171,6 +170,6 @@ class Report:
         """For each answer that a resume carried over, its seconds of age when the run began."""
         if self.header is None:
             return []
-        answers = self.recording.every_answer()
+        answers = self.run.every_answer()
         arrivals = (answer.carried_from for answer in answers if answer.carried_from)
         return [(self.header.started_at - arrival).total_seconds() for arrival in arrivals]

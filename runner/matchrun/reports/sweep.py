@@ -34,7 +34,7 @@ def render(sweep: Sweep) -> str:
 
     page = Page()
     page.line(styled(sweep.run.name, bold=True))
-    threshold = sweep.options.confidence_threshold
+    threshold = sweep.options["confidence_threshold"]
     page.line(
         f"With no cut, every stored commit counts, and those from {threshold:g} are confident."
     )

@@ -44,7 +44,7 @@ def render(report: Report, *, colour: bool = True) -> str:
     if report.header:
         page.line()
         page.line(styled(wording.provenance(report), "faint"))
-        page.line(styled(f"Snapshot: {report.recording.path}", "faint"))
+        page.line(styled(f"Snapshot: {report.run.path}", "faint"))
     return str(page)
 
 
@@ -60,7 +60,7 @@ def render_briefly(report: Report) -> str:
     for step in next_steps(report):
         page.line(step)
     if report.header:
-        page.line(styled(f"Snapshot: {report.recording.path}", "faint"))
+        page.line(styled(f"Snapshot: {report.run.path}", "faint"))
     return str(page)
 
 

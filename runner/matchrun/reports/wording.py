@@ -55,7 +55,9 @@ def tally(diff: Diff) -> str:
     if spared := len(diff.of_kind(Kind.REGRESSED)) - regressed:
         parts.append(f"{spared:,} regressed in quarantine")
     if drops := diff.drift.drops:
-        parts.append(f"{some_of(drop.metric.name(diff.options.top_k) for drop in drops)} dropped")
+        parts.append(
+            f"{some_of(drop.metric.name(diff.options['top_k']) for drop in drops)} dropped"
+        )
     return "; ".join(parts)
 
 
@@ -65,7 +67,7 @@ def reasons(report: Report) -> list[str]:
     if report.unanswered:
         lines.append(f"no answer for {counted(len(report.unanswered), 'case')}")
     if report.is_on_another_scale:
-        threshold = report.options.confidence_threshold
+        threshold = report.options["confidence_threshold"]
         lines.append(
             f"every confidence is between 0 and 1, but the threshold of {threshold:g} is on a "
             f"scale of 0 to 100; give the threshold as a fraction, such as {threshold / 100:g}"
@@ -98,7 +100,7 @@ def _failures(gate: Gate) -> Iterator[str]:
 
 
 def losses_and_gains(diff: Diff) -> Iterator[str]:
-    top_k = diff.options.top_k
+    top_k = diff.options["top_k"]
     if hit := diff.failed_by_newcomers:
         yield (
             f"only newcomers fail {some_of(hit)}, so the cause may be a grown index "
@@ -194,7 +196,7 @@ def _meta(value: str | None) -> str:
 def provenance(report: Report) -> str:
     """Where the answers came from, and what it took to get them."""
     if (header := report.header) is None:
-        return report.recording.name
+        return report.run.name
     effort = report.effort
     parts = [header.target.description, *(f"{k}={_meta(v)}" for k, v in header.meta.items())]
     if effort.latency_p50_ms is not None:

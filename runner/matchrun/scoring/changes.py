@@ -7,10 +7,11 @@ from msgspec import Struct
 
 from matchrun.answers import Answer, Recommendation
 from matchrun.cases.case import Case
+from matchrun.options import Scoring
 from matchrun.plumbing.hashes import same_commit
-from matchrun.scoring.options import Options
+from matchrun.runs import Run
 from matchrun.scoring.outcomes import Outcome, judge_repeats
-from matchrun.scoring.sides import Side, counterparts
+from matchrun.scoring.sides import counterparts
 
 
 class Kind(StrEnum):
@@ -55,7 +56,7 @@ class Change(Struct, frozen=True, gc=False):
         return self.old is None or self.old.passed or self.kind is Kind.REGRESSED
 
 
-def changes_between(old: Side, new: Side, options: Options) -> Iterator[Change]:
+def changes_between(old: Run, new: Run, options: Scoring) -> Iterator[Change]:
     """One for each case of either side, but for drafts and for what a filter kept out."""
     earlier = counterparts(old, new)
     for case in new.cases:
@@ -72,7 +73,7 @@ def changes_between(old: Side, new: Side, options: Options) -> Iterator[Change]:
 
 
 def _of_a_shared_case(
-    case: Case, old_case: Case, edited: bool, old: Side, new: Side, options: Options
+    case: Case, old_case: Case, edited: bool, old: Run, new: Run, options: Scoring
 ) -> Change:
     # The same number of repeats: the worst of four is no match for one answer.
     old_answers = old.answers[old_case.case_id][: new.repeat]

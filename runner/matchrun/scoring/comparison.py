@@ -1,64 +1,39 @@
 """Setting several sides on common ground, so that one table can hold them all."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import replace
 
-from matchrun.cases.case import Case
+from matchrun.runs import Run
 from matchrun.scoring.diff import Diff
-from matchrun.scoring.outcomes import Answers
-from matchrun.scoring.sides import Side, counterparts
+from matchrun.scoring.sides import counterparts
 
 
-@dataclass(frozen=True)
-class Part:
-    """Some cases of a side. It is a `Side` itself."""
-
-    whole: Side
-    cases: Sequence[Case]
-    answers: Answers
-    repeat: int
-    bare_passes = newcomers = frozenset[str]()
-
-    @property
-    def name(self) -> str:
-        return self.whole.name
-
-    @property
-    def meta(self) -> Mapping[str, str]:
-        return self.whole.meta
-
-    @property
-    def top_k(self) -> int | None:
-        return self.whole.top_k
-
-    def question_digest(self, case: Case) -> str:
-        return self.whole.question_digest(case)
-
-    def would_ask(self, cases: Sequence[Case]) -> Sequence[Case]:
-        return cases
-
-
-def labelled_by(side: Side, reference: Side) -> Part:
+def labelled_by(side: Run, reference: Run) -> Run:
     """Those of `reference`'s cases that `side` asked in the same words, with its answers."""
     own = counterparts(side, reference)
     answers = {id_: side.answers[case.case_id] for id_, (case, edited) in own.items() if not edited}
     cases = [case for case in reference.cases if case.case_id in answers]
     # The other answers stay, since they tell which commits are no newcomers.
-    return Part(side, cases, {**side.answers, **answers}, side.repeat)
+    return replace(side, cases=cases, answers={**side.answers, **answers}, filters=())
 
 
-def on_common_ground(parts: Sequence[Part]) -> list[Part]:
+def on_common_ground(parts: Sequence[Run]) -> list[Run]:
     """Each cut to the cases that all of them answered, and to the fewest repeats of any."""
     repeat = min(part.repeat for part in parts)
 
-    def answered(part: Part) -> set[str]:
+    def answered(part: Run) -> set[str]:
         ids = (case.case_id for case in part.cases)
         return {id_ for id_ in ids if all(a.error is None for a in part.answers[id_][:repeat])}
 
     shared = set.intersection(*map(answered, parts))
     cases = [case for case in parts[0].cases if case.case_id in shared]
     return [
-        Part(part.whole, cases, {k: own[:repeat] for k, own in part.answers.items()}, repeat)
+        replace(
+            part,
+            cases=cases,
+            answers={k: own[:repeat] for k, own in part.answers.items()},
+            repeat=repeat,
+        )
         for part in parts
     ]
 

@@ -4,20 +4,21 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from matchrun.options import Scoring
+from matchrun.plumbing.options import only
+from matchrun.runs import Run
 from matchrun.scoring.changes import Change, Kind, changes_between
 from matchrun.scoring.drift import Drift, drift_of
 from matchrun.scoring.metrics import main_metrics
-from matchrun.scoring.options import Options
-from matchrun.scoring.sides import Side
 from matchrun.scoring.statistics import Flips, Pairs, Resampled, flipped_passes, paired_test
 from matchrun.scoring.summary import Summary, summarise
 
 
 @dataclass(frozen=True)
 class Diff:
-    old: Side
-    new: Side
-    options: Options
+    old: Run
+    new: Run
+    options: Scoring
     changes: Sequence[Change]
     drift: Drift
 
@@ -97,9 +98,10 @@ class Diff:
 
 
 def diff_of(
-    old: Side, new: Side, options: Options, max_drop: Mapping[str, float] | None = None
+    old: Run, new: Run, options: Scoring, max_drop: Mapping[str, float] | None = None
 ) -> Diff:
     """Both sides are cut to the smallest K that either of them or `options` has."""
-    options = Options.of(options, top_k=min(k for k in (options.top_k, old.top_k, new.top_k) if k))
+    options = only(Scoring, options)
+    options["top_k"] = min(k for k in (options["top_k"], old.top_k, new.top_k) if k)
     changes = list(changes_between(old, new, options))
     return Diff(old, new, options, changes, drift_of(changes, old, options, max_drop or {}))

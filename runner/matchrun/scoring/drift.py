@@ -6,7 +6,9 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from matchrun.answers import Answer
+from matchrun.options import Scoring, one_point
 from matchrun.plumbing.hashes import CommitSet
+from matchrun.runs import Run
 from matchrun.scoring.allowances import (
     can_tie,
     count_newcomers,
@@ -17,9 +19,7 @@ from matchrun.scoring.allowances import (
 )
 from matchrun.scoring.changes import Change, Kind
 from matchrun.scoring.metrics import METRICS, Metric
-from matchrun.scoring.options import Options
 from matchrun.scoring.outcomes import ROUNDING, Grade, judge
-from matchrun.scoring.sides import Side
 from matchrun.scoring.summary import summarise_grades
 
 MOST_NEWCOMERS = 1 / 3
@@ -68,7 +68,7 @@ class _Graded(NamedTuple):
 
 
 def drift_of(
-    changes: Sequence[Change], old: Side, options: Options, max_drop: Mapping[str, float]
+    changes: Sequence[Change], old: Run, options: Scoring, max_drop: Mapping[str, float]
 ) -> Drift:
     """`max_drop` changes or adds, by metric key, the share that a metric may lose."""
     graded = list(_with_allowances(changes, old, options))
@@ -100,19 +100,19 @@ def _pull(metric: Metric, old_value: float, graded: _Graded) -> float:
     return metric.gain(old_part - old_value * old_whole, new_part - old_value * new_whole)
 
 
-def _with_allowances(changes: Sequence[Change], old: Side, options: Options) -> Iterator[_Graded]:
+def _with_allowances(changes: Sequence[Change], old: Run, options: Scoring) -> Iterator[_Graded]:
     # An outdated answer scores nothing, and the gain over it would pay for others' real losses.
     pairs = [(change, *change.pair) for change in changes if change.pair and not change.outdated]
     if all(change.kind is Kind.SAME for change, _, _ in pairs):
         yield from (_Graded(change, before.grade, before.grade) for change, before, _ in pairs)
         return
     answers = (answer for repeats in old.answers.values() for answer in repeats)
-    accepted = [r for answer in answers for r in answer.recommendations[: options.top_k]]
+    accepted = [r for answer in answers for r in answer.recommendations[: options["top_k"]]]
     ties = can_tie(accepted)
     known = CommitSet({r.commit_hash for r in accepted}.difference(old.newcomers))
     # An edited question gets other confidences from the same matcher, so it is no evidence.
     steady = all(
-        kept_confidences(before, after, options.point)
+        kept_confidences(before, after, one_point(options))
         for change, before, after in pairs
         if change.kind is not Kind.SAME and change.case.is_gated and not change.edited
     )
@@ -120,12 +120,12 @@ def _with_allowances(changes: Sequence[Change], old: Side, options: Options) -> 
         grade, grown = before.grade, False
         if change.kind is not Kind.SAME:
             if ties and before.passed == after.passed:
-                undone = with_ties_undone(before, after, options.top_k)
+                undone = with_ties_undone(before, after, options["top_k"])
                 after = judge(change.case, Answer(undone), options)
             grade = after.grade
             if steady and not change.edited:
                 arrivals = places_of_arrivals(before, after, change.old_case or change.case, known)
-                grown = has_only_grown(before, after, arrivals, options.top_k, ties=ties)
+                grown = has_only_grown(before, after, arrivals, options["top_k"], ties=ties)
                 if newcomers := count_newcomers(after, arrivals):
                     grade = replace(grade, newcomers=newcomers)
         yield _Graded(change, before.grade, grade, grown)

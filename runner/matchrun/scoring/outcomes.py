@@ -1,7 +1,7 @@
 """Judging each answer by the labels of its case, and noticing what a small change would turn."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
@@ -9,8 +9,9 @@ from msgspec import Struct, structs
 
 from matchrun.answers import Answer, Recommendation
 from matchrun.cases.case import ACCEPTED, EXPECTED, REPEATED, UNLABELLED, Case, Role
+from matchrun.options import Scoring, one_point
 from matchrun.plumbing.hashes import MIN_HASH_DIGITS, CommitSet, same_commit
-from matchrun.scoring.options import Options
+from matchrun.runs import Answers
 
 RIGHT = (EXPECTED, ACCEPTED)
 
@@ -100,10 +101,6 @@ def possible_hits(case: Case, top_k: int) -> int:
     return len(expected) if len(expected) < 2 else min(len(CommitSet(expected)), top_k)
 
 
-Answers = Mapping[str, Sequence[Answer]]
-"""Each case id's answers, one per repeat."""
-
-
 class Outcome(Struct, frozen=True, gc=False):
     """A case, its answer, and the grade that the answer got."""
 
@@ -146,12 +143,12 @@ class Outcome(Struct, frozen=True, gc=False):
         return [self.top[rank - 1].commit_hash for rank in ranks]
 
 
-def judge_all(cases: Sequence[Case], answers: Answers, options: Options) -> list[Outcome]:
+def judge_all(cases: Sequence[Case], answers: Answers, options: Scoring) -> list[Outcome]:
     """An outcome for each case that is not a draft."""
     return [judge_repeats(c, answers[c.case_id], options) for c in cases if not c.draft]
 
 
-def judge_repeats(case: Case, answers: Sequence[Answer], options: Options) -> Outcome:
+def judge_repeats(case: Case, answers: Sequence[Answer], options: Scoring) -> Outcome:
     """The worst repeat stands for the case, so it passes only if every repeat does."""
     if len(answers) == 1:
         return judge(case, answers[0], options)
@@ -165,20 +162,20 @@ def _badness(outcome: Outcome) -> tuple[object, ...]:
     return outcome.grade.badness, [(-(r.confidence or 0), r.commit_hash) for r in outcome.top]
 
 
-def judge(case: Case, answer: Answer, options: Options) -> Outcome:
-    top, threshold = answer.recommendations[: options.top_k], options.confidence_threshold
+def judge(case: Case, answer: Answer, options: Scoring) -> Outcome:
+    top, threshold = answer.recommendations[: options["top_k"]], options["confidence_threshold"]
     grade = shared_grade(
         roles_in(top, case),
         tuple([recommendation.is_confident(threshold) for recommendation in top]),
-        possible_hits(case, options.top_k),
+        possible_hits(case, options["top_k"]),
         case.should_match,
-        options.fail_on_false_positive,
+        options["fail_on_false_positive"],
         answer.error is None,
     )
     return Outcome(case, answer, top, grade)
 
 
-def on_another_scale(outcomes: Iterable[Outcome], options: Options) -> bool:
+def on_another_scale(outcomes: Iterable[Outcome], options: Scoring) -> bool:
     """Whether the confidences run from 0 to 1 though the threshold is above 1.
 
     Nothing would then be confident, and junk would pass every no-match case.
@@ -189,16 +186,16 @@ def on_another_scale(outcomes: Iterable[Outcome], options: Options) -> bool:
             highest = max(highest, abs(recommendation.confidence or 0))
             if highest > 1:
                 return False
-    return highest > 0 and options.confidence_threshold > 1
+    return highest > 0 and options["confidence_threshold"] > 1
 
 
 AT_RISK_POINTS = 3
 ROUNDING = 1e-9
 
 
-def near_threshold(outcome: Outcome, options: Options) -> Recommendation | None:
+def near_threshold(outcome: Outcome, options: Scoring) -> Recommendation | None:
     """The recommendation on which a pass hangs, if it is within 3 points of the threshold."""
-    grade, threshold = outcome.grade, options.confidence_threshold
+    grade, threshold = outcome.grade, options["confidence_threshold"]
     if not grade.passed:
         return None
     strongest, best = None, -math.inf
@@ -208,15 +205,19 @@ def near_threshold(outcome: Outcome, options: Options) -> Recommendation | None:
             return None
         if commit.confidence > best:
             strongest, best = commit, commit.confidence
-    return strongest if abs(best - threshold) <= AT_RISK_POINTS * options.point + ROUNDING else None
+    return (
+        strongest
+        if abs(best - threshold) <= AT_RISK_POINTS * one_point(options) + ROUNDING
+        else None
+    )
 
 
-def tied_at_cutoff(outcome: Outcome, options: Options) -> Recommendation | None:
+def tied_at_cutoff(outcome: Outcome, options: Scoring) -> Recommendation | None:
     """The first expected commit, if it shares the K-th place's confidence with a neighbour.
 
     The order of a tie is arbitrary, so such a case may flip with no change to the matcher.
     """
-    listed, top_k = outcome.answer.recommendations, options.top_k
+    listed, top_k = outcome.answer.recommendations, options["top_k"]
     if len(listed) < top_k or (cutoff := listed[top_k - 1].confidence) is None:
         return None
     above = top_k > 1 and listed[top_k - 2].confidence == cutoff

@@ -1,41 +1,10 @@
 """The two sides of a comparison, and which case of one is which of the other."""
 
-from collections.abc import Collection, Mapping, Sequence
-from typing import Protocol
-
 from matchrun.cases.case import Case
-from matchrun.scoring.outcomes import Answers
+from matchrun.runs import Run
 
 
-class Side(Protocol):
-    """A run, a saved response or a baseline."""
-
-    @property
-    def name(self) -> str: ...
-    @property
-    def meta(self) -> Mapping[str, str]: ...
-    @property
-    def cases(self) -> Sequence[Case]: ...
-    @property
-    def answers(self) -> Answers: ...
-    @property
-    def top_k(self) -> int | None: ...
-    @property
-    def repeat(self) -> int: ...
-    @property
-    def bare_passes(self) -> Collection[str]:
-        """The ids of further cases, of which it is known only that they passed."""
-
-    @property
-    def newcomers(self) -> Collection[str]:
-        """Commits that some of its lists hold, but that came after the others were made."""
-
-    def question_digest(self, case: Case) -> str: ...
-    def would_ask(self, cases: Sequence[Case]) -> Sequence[Case]:
-        """Those of `cases` that the side's filters let through."""
-
-
-def counterparts(old: Side, new: Side) -> dict[str, tuple[Case, bool]]:
+def counterparts(old: Run, new: Run) -> dict[str, tuple[Case, bool]]:
     """For each id of the new side, its old case and whether the question was edited since.
 
     The same id and question come first, then the same question under another id, then the same id.

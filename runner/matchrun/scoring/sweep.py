@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 from matchrun.answers import Answer
 from matchrun.cases.case import REPEATED, Case, Role
-from matchrun.scoring.options import Options
+from matchrun.options import Scoring, one_point
+from matchrun.runs import Run
 from matchrun.scoring.outcomes import Grade, possible_hits, roles_in, shared_grade
-from matchrun.scoring.sides import Side
 from matchrun.scoring.summary import Summary, summarise_grades
 
 
@@ -36,8 +36,8 @@ class _Cut(NamedTuple):
 class Sweep:
     """A cut can only remove, so nothing is said of what the service did not return."""
 
-    run: Side
-    options: Options
+    run: Run
+    options: Scoring
 
     @cached_property
     def largest_k(self) -> int:
@@ -45,7 +45,7 @@ class Sweep:
 
     @property
     def top_k(self) -> int:
-        return min(self.options.top_k, self.largest_k)
+        return min(self.options["top_k"], self.largest_k)
 
     @cached_property
     def thresholds(self) -> list[float]:
@@ -54,7 +54,7 @@ class Sweep:
         scores = [max(score, 0) for score in seen if score is not None]
         if not scores:
             return []
-        per_unit = 100 if max(scores) <= 1 and self.options.point < 1 else 1
+        per_unit = 100 if max(scores) <= 1 and one_point(self.options) < 1 else 1
         low, high = (min(math.floor(round(end(scores) * per_unit, 9)), 100) for end in (min, max))
         return [step / 100 if per_unit == 100 else step for step in range(low, high + 1)]
 
@@ -70,7 +70,7 @@ class Sweep:
 
     def at(self, threshold: float | None, top_k: int) -> Point:
         """`threshold` is None or one of `thresholds`."""
-        grades, strict = Counter[Grade](), self.options.fail_on_false_positive
+        grades, strict = Counter[Grade](), self.options["fail_on_false_positive"]
         for (should_match, expected, lists), count in self._cuts[threshold].items():
             ideal = min(expected, top_k)
             repeats = [
@@ -91,7 +91,7 @@ class Sweep:
         stored, steps = Counter[_Cut](), [Counter[_Cut]() for _ in self.thresholds]
         for case in (case for case in self.run.cases if not case.draft):
             lists = _Lists(case, self.run.answers[case.case_id], self.largest_k)
-            stored[lists.stored(self.options.confidence_threshold)] += 1
+            stored[lists.stored(self.options["confidence_threshold"])] += 1
             turns = {0, *(bisect_right(self.thresholds, score) for score in lists.confidences)}
             earlier = None
             for index in sorted(turn for turn in turns if turn < len(steps)):

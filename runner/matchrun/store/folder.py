@@ -8,13 +8,14 @@ from contextlib import contextmanager, suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+from matchrun.options import Place
 from matchrun.plumbing import log
 from matchrun.plumbing.errors import InputError, NoVerdictError
 from matchrun.plumbing.files import cannot_write, pretty_json, read_json, write_text
 from matchrun.plumbing.text import some_of
-from matchrun.store.reader import read_entry
-from matchrun.store.schema import now
-from matchrun.store.snapshot import Entry
+from matchrun.runs import now
+from matchrun.store.reader import read_snapshot
+from matchrun.store.schema import Snapshot
 
 _STAMP = "%Y%m%dT%H%M%S.%fZ"
 _RUN_FILE = re.compile(r"\d{8}T\d{6}\.\d{6}Z\.jsonl")
@@ -78,17 +79,19 @@ class TargetFolder:
     def run_file(self, name: str) -> Path:
         return self.path / f"{name}.jsonl"
 
-    def entries(self, on_damage: OnDamage = refuse, before: str | None = None) -> Iterator[Entry]:
+    def snapshots(
+        self, on_damage: OnDamage = refuse, before: str | None = None
+    ) -> Iterator[Snapshot]:
         """Newest first, each read only when it is reached."""
         for name in self.run_names():
             if before is None or name < before:
                 try:
-                    yield read_entry(self.run_file(name))
+                    yield read_snapshot(self.run_file(name))
                 except InputError as error:
                     on_damage(error)
 
     def newest_finished(self) -> Path:
-        for entry in self.entries():
+        for entry in self.snapshots():
             if entry.closing:
                 return entry.path
         raise InputError(f"{self.path} holds no finished run")
@@ -97,7 +100,7 @@ class TargetFolder:
         """The run of that name, or else the newest one with that label."""
         if label_or_name in self.run_names():
             return self.run_file(label_or_name)
-        labelled = (e for e in self.entries() if e.header.label == label_or_name)
+        labelled = (e for e in self.snapshots() if e.header.label == label_or_name)
         return next((entry.path for entry in labelled), None)
 
     def next_run_file(self) -> Path:
@@ -153,18 +156,19 @@ RunName = str | Path
 """A path, a run's timestamp, a label, or a target's name."""
 
 
-def target_folder(results: Path, target: str | None) -> TargetFolder:
-    """The folder of `target`, or else the only one that holds runs."""
-    return _the_only(TargetFolder.with_runs(results, target))
+def target_folder(place: Place) -> TargetFolder:
+    """The folder of the target, or else the only one that holds runs."""
+    return _the_only(TargetFolder.with_runs(Path(place["results"]), place["target"]))
 
 
-def locate(run: RunName | None, results: Path, target: str | None) -> Path:
+def locate(run: RunName | None, place: Place) -> Path:
     """By default the newest finished run. A label or a target means its newest run of any kind.
 
     That may be unfinished: an older run must not stand in for the one that was meant.
     """
     if run is None:
-        return target_folder(results, target).newest_finished()
+        return target_folder(place).newest_finished()
+    results, target = Path(place["results"]), place["target"]
     name, path = str(run), Path("/dev/stdin" if run == "-" else run)
     if path.exists() and not path.is_dir():
         return path

@@ -15,14 +15,29 @@ from matchrun.cases.case import Case
 from matchrun.cases.reader import parse_case
 from matchrun.matchers.whylog.responses import MatchResponse, ResponseError
 from matchrun.plumbing.errors import InputError, NoVerdictError, validation_problems
-from matchrun.plumbing.files import MEGABYTE, cannot_read, json_line, require_version
-from matchrun.plumbing.strict_json import NotJsonError
+from matchrun.plumbing.files import MEGABYTE, JsonObject, cannot_read, json_line, require_version
+from matchrun.plumbing.strict_json import NotJsonError, parse_json
 from matchrun.plumbing.text import printable, shorten
-from matchrun.store import format_1
-from matchrun.store.schema import FORMAT_KEY, FORMAT_VERSION, AnswerLine, Closing, Header
-from matchrun.store.snapshot import Entry, Snapshot, parse_line
+from matchrun.runs import Header, Run
+from matchrun.store.schema import FORMAT_KEY, FORMAT_VERSION, AnswerLine, Closing, Snapshot
 
 MAX_LINE_BYTES = 64 * MEGABYTE
+
+_FORMAT_1_KEYS = frozenset(
+    {
+        "case_id",
+        "application_title",
+        "application_reasons",
+        "application_id",
+        "expected_commit_hashes",
+        "accepted_commit_hashes",
+        "distractor_commit_hashes",
+        "should_match",
+        "tags",
+        "timeline",
+    }
+)
+"""Any other key was a note in format 1, even one that means something today."""
 
 
 def is_snapshot(path: Path) -> bool:
@@ -33,7 +48,7 @@ def is_snapshot(path: Path) -> bool:
         return path.suffix == ".jsonl" or FORMAT_KEY.encode() in file.read(64)
 
 
-def read_entry(path: Path) -> Entry:
+def read_snapshot(path: Path) -> Snapshot:
     with _opened(path) as file:
         with _damage_at(path, "line 1"):
             fields = parse_line(_bounded(file.readline(MAX_LINE_BYTES + 1)))
@@ -42,15 +57,15 @@ def read_entry(path: Path) -> Entry:
         with _damage_at(path, "the last line"):
             fields = _parse_unless_torn(_last_line(file))
             if fields is None or "position" in fields:
-                return Entry(path, header, None)
+                return Snapshot(path, header, None)
             if header.matchrun_snapshot == 1:
-                fields = format_1.closing_with_divisors(fields)
-            return Entry(path, header, Closing.model_validate(fields))
+                fields = _with_divisors(fields)
+            return Snapshot(path, header, Closing.model_validate(fields))
 
 
-def read_snapshot(path: Path, known_cases: Sequence[Case] = ()) -> Snapshot:
+def read_run(path: Path, known_cases: Sequence[Case] = ()) -> Run:
     """A finished snapshot. Cases equal to `known_cases` share their memory."""
-    entry = read_entry(path)
+    entry = read_snapshot(path)
     if entry.closing is None:
         raise NoVerdictError(
             f"{path}: the run is unfinished, so it has no verdict; `run --resume` finishes it"
@@ -64,19 +79,19 @@ def read_snapshot(path: Path, known_cases: Sequence[Case] = ()) -> Snapshot:
             raise InputError(f"{path}: damaged snapshot: {case.case_id!r} is answered twice")
         cases[line.position] = known[case.case_id] if known.get(case.case_id) == case else case
 
-    positions, repeats = range(header.case_count), range(1, header.options.repeat + 1)
-    due = header.case_count * header.options.repeat
+    positions, repeats = range(header.case_count), range(1, header.options["repeat"] + 1)
+    due = header.case_count * header.options["repeat"]
     if len(answers) != due or any((p, r) not in answers for p in positions for r in repeats):
         raise InputError(f"{path}: damaged snapshot: it holds {len(answers)} of {due} answers")
-    return Snapshot.of(path, header, [cases[position] for position in positions], answers)
+    return Run.of(path, header, [cases[position] for position in positions], answers)
 
 
 def read_answers(
-    run: Entry, case_id: str | None = None
+    run: Snapshot, case_id: str | None = None
 ) -> Iterator[tuple[AnswerLine, Case, Answer]]:
     """Every whole answer line, or those of one case, whether the run finished or not."""
     wanted = b"" if case_id is None else json_line(case_id)
-    keys = [format_1.CASE_KEYS] if run.header.matchrun_snapshot == 1 else []
+    keys = [_FORMAT_1_KEYS] if run.header.matchrun_snapshot == 1 else []
     with _opened(run.path) as file:
         end = len(file.readline())
         for number, text in enumerate(iter(lambda: file.readline(MAX_LINE_BYTES + 1), b""), 2):
@@ -91,6 +106,22 @@ def read_answers(
                 raise _damaged(run.path, f"line {number}", error) from None
             if case_id in (None, case.case_id):
                 yield line, case, answer
+
+
+def _with_divisors(closing: JsonObject) -> JsonObject:
+    """Format 1 did not store them, but they follow from its summary."""
+    summary = closing["summary"]
+    precision, wrong = summary["precision_at_k"], summary["false_positive_count"]
+    divisors = {
+        "recall_at_k": summary["match_cases"],
+        "precision_at_k": round(wrong / (1 - precision)) if precision < 1 else 1,
+        "mean_reciprocal_rank": summary["match_cases"],
+        "no_match_accuracy": summary["no_match_cases"],
+        "false_positive_count": 0,
+        "high_confidence_false_positive_count": 0,
+        "distractor_hit_count": 0,
+    }
+    return closing | {"divisors": divisors}
 
 
 def _answer(line: AnswerLine, offset: int) -> Answer:
@@ -110,6 +141,11 @@ def _answer(line: AnswerLine, offset: int) -> Answer:
         offset=offset,
         carried_from=line.at if line.carried else None,
     )
+
+
+def parse_line(line: bytes) -> Any:
+    """Format 1 stored a response as it came, so there the last of two equal keys counts."""
+    return parse_json(line, on_repeated_key=lambda _holder, _key: None)
 
 
 def _parse_unless_torn(line: bytes) -> Any:

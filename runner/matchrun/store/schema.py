@@ -1,68 +1,19 @@
 """The lines of a snapshot. docs/formats.md describes them."""
 
-from datetime import UTC, datetime
-from typing import Annotated, Any, Literal
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated, Any
 
 from msgspec import Meta, Struct
-from pydantic import AwareDatetime, BaseModel, ConfigDict, PositiveInt
+from pydantic import AwareDatetime, Field
 
-from matchrun.cases.selection import Selection
-from matchrun.matchers.target import Target
 from matchrun.plumbing.files import JsonObject
-from matchrun.scoring.options import Options
+from matchrun.runs import Header, Record
 from matchrun.scoring.summary import Ratio, Summary
 
 FORMAT_VERSION = 2
 FORMAT_KEY = "matchrun_snapshot"
-
-
-def now() -> datetime:
-    return datetime.now(UTC)
-
-
-class Record(BaseModel):
-    model_config = ConfigDict(frozen=True, defer_build=True, allow_inf_nan=False)
-
-
-class GateOptions(Options):
-    """All that decides whether a case passes. A run and its baseline must agree on these."""
-
-    repeat: PositiveInt = 1
-    meeting_id: str | None = None
-
-
-class RunOptions(GateOptions):
-    protocol: str
-    headers_digest: str | None = None
-
-
-class Header(Record):
-    matchrun_snapshot: Literal[1, 2] = 2
-    tool_version: str
-    started_at: AwareDatetime
-    target: Target
-    options: RunOptions
-    label: str | None = None
-    meta: dict[str, str] = {}
-    case_file: str | None = None
-    selection: Selection = Selection()
-    case_count: PositiveInt
-
-    @property
-    def gate_options(self) -> GateOptions:
-        return GateOptions.of(self.options)
-
-    def has_the_case_file_of(self, other: "Header") -> bool:
-        """A run that does not name its case file may have had any."""
-        return self.case_file == other.case_file or None in (self.case_file, other.case_file)
-
-    def is_like(self, other: "Header") -> bool:
-        """Whether both are runs of one routine, and neither is a trial beside the other."""
-        ours, theirs = (
-            (h.target.url, h.target.function, h.target.repository_ids) for h in (self, other)
-        )
-        same_options = self.gate_options == other.gate_options
-        return ours == theirs and same_options and self.has_the_case_file_of(other)
 
 
 class AnswerLine(Struct, omit_defaults=True, kw_only=True):
@@ -93,7 +44,7 @@ class Closing(Record):
     divisors: dict[str, int]
     """Of each metric, and 0 for a count."""
     verdict: str
-    failing_since: dict[str, str] = {}
+    failing_since: dict[str, str] = Field(default_factory=dict)
     """For each case of the baseline that failed, the run in which it began to."""
 
     def scores(self) -> Summary:
@@ -106,3 +57,21 @@ class Closing(Record):
             if key in figures
         }
         return Summary(total, passed, matches, errors, ratios)
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """A run's file, by its first and last lines: enough to list it and to choose among runs."""
+
+    path: Path
+    header: Header
+    closing: Closing | None
+    """None while the run is unfinished."""
+
+    @property
+    def name(self) -> str:
+        return self.path.stem
+
+    @property
+    def complete(self) -> bool:
+        return self.closing is not None and self.closing.complete

@@ -4,16 +4,17 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 from typing import NamedTuple
 
+from matchrun.options import Scoring
 from matchrun.plumbing.errors import InputError
 from matchrun.plumbing.files import MEGABYTE
-from matchrun.scoring.options import Options
+from matchrun.plumbing.options import only
+from matchrun.runs import Header, Run
 from matchrun.scoring.outcomes import Outcome, judge_repeats
 from matchrun.scoring.sides import counterparts
 from matchrun.scoring.summary import Summary, summarise
 from matchrun.store.folder import TargetFolder, log_damage
-from matchrun.store.reader import read_entry, read_snapshot
-from matchrun.store.schema import Header
-from matchrun.store.snapshot import Entry, Snapshot
+from matchrun.store.reader import read_run, read_snapshot
+from matchrun.store.schema import Snapshot
 
 MOST_RUNS = 60
 MOST_BYTES_RESCORED = 48 * MEGABYTE
@@ -37,18 +38,19 @@ class Trend(NamedTuple):
     """How many older runs were too much to rescore, and have stored figures that do not compare."""
 
 
-def trend(run: Snapshot, outcomes: Sequence[Outcome], options: Options) -> Trend:
+def trend(run: Run, outcomes: Sequence[Outcome], options: Scoring) -> Trend:
     """`outcomes` are what `options` made of `run`. Earlier runs are scored on the same cases."""
-    points = [TrendPoint(run.path.stem, run.header, summarise(outcomes), {})]
-    if not (entries := list(islice(_runs_like(run), MOST_RUNS - 1))):
+    header = run.require_header()
+    points = [TrendPoint(run.path.stem, header, summarise(outcomes), {})]
+    if not (entries := list(islice(_runs_like(run, header), MOST_RUNS - 1))):
         return Trend(points)
-    same_view = not run.filters and Options.of(options) == Options.of(run.header.options)
-    stored_figures_compare = same_view and _is_as_stored(points[0], read_entry(run.path))
+    same_view = not run.filters and only(Scoring, options) == only(Scoring, header.options)
+    stored_figures_compare = same_view and _is_as_stored(points[0], read_snapshot(run.path))
     affordable = _within_the_budget(entries)
     scored, newer = {outcome.case.case_id for outcome in outcomes}, run
     for entry in entries[:affordable]:
         try:
-            older = read_snapshot(entry.path, run.cases)
+            older = read_run(entry.path, run.cases)
         except InputError as error:
             log_damage(error)
             continue
@@ -71,19 +73,19 @@ def trend(run: Snapshot, outcomes: Sequence[Outcome], options: Options) -> Trend
     return Trend(points[::-1])
 
 
-def _runs_like(run: Snapshot) -> Iterator[Entry]:
+def _runs_like(run: Run, header: Header) -> Iterator[Snapshot]:
     """Newest first, without trials, outages, and runs under another filter."""
-    folder = TargetFolder(run.path.parent.parent, run.header.target.name)
+    folder = TargetFolder(run.path.parent.parent, header.target.name)
     if run.path.stem not in folder.run_names():  # A copy that was taken out of its folder.
         return
-    for entry in folder.entries(log_damage, before=run.path.stem):
-        if entry.closing and entry.header.is_like(run.header):
+    for entry in folder.snapshots(log_damage, before=run.path.stem):
+        if entry.closing and entry.header.is_like(header):
             same_filter = entry.header.selection in run.filters
             if entry.complete or (same_filter and not entry.closing.scores().error_cases):
                 yield entry
 
 
-def _within_the_budget(entries: Sequence[Entry]) -> int:
+def _within_the_budget(entries: Sequence[Snapshot]) -> int:
     """How many of the first of `entries` may be read."""
     spent = 0
     for count, entry in enumerate(entries):
@@ -93,9 +95,7 @@ def _within_the_budget(entries: Sequence[Entry]) -> int:
     return len(entries)
 
 
-def _rescored(
-    older: Snapshot, run: Snapshot, case_ids: set[str], options: Options
-) -> Iterator[Outcome]:
+def _rescored(older: Run, run: Run, case_ids: set[str], options: Scoring) -> Iterator[Outcome]:
     """Of the cases that `older` asked alike and has an answer for, by the labels of `run`."""
     earlier = counterparts(older, run)
     for case in run.cases:
@@ -106,13 +106,13 @@ def _rescored(
                 yield outcome
 
 
-def _is_as_stored(point: TrendPoint, entry: Entry) -> bool:
+def _is_as_stored(point: TrendPoint, entry: Snapshot) -> bool:
     """Whether scoring it today gave the figures that it stored, so that no label has moved them."""
     stored = entry.closing.summary if entry.closing else {}
     return all(stored.get(key, value) == value for key, value in point.summary.to_json().items())
 
 
-def _case_changes(older: Snapshot, newer: Snapshot, run: Snapshot) -> dict[str, int]:
+def _case_changes(older: Run, newer: Run, run: Run) -> dict[str, int]:
     """Among the cases that the filters of `run` let through."""
     before, after = (
         [case for case in run.would_ask(side.cases) if not case.draft] for side in (older, newer)

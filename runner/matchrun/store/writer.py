@@ -9,8 +9,8 @@ from msgspec import structs
 from matchrun.answers import Answer
 from matchrun.cases.case import Case
 from matchrun.plumbing.files import cannot_write, json_line, write_atomically
-from matchrun.store.schema import AnswerLine, Closing, Header, Record, now
-from matchrun.store.snapshot import Snapshot
+from matchrun.runs import Header, Record, Run, now
+from matchrun.store.schema import AnswerLine, Closing
 
 
 class SnapshotWriter:
@@ -42,14 +42,14 @@ class SnapshotWriter:
     @property
     def progress(self) -> tuple[int, int]:
         """How many answers it has, and how many are due."""
-        return len(self._answers), len(self.cases) * self.header.options.repeat
+        return len(self._answers), len(self.cases) * self.header.options["repeat"]
 
     def answer(self, case: Case, repeat: int) -> Answer | None:
         return self._answers.get((self._positions[case.case_id], repeat))
 
     def unanswered(self) -> Iterator[tuple[Case, int]]:
         """Each case and repeat that has neither an answer nor an error."""
-        for repeat in range(1, self.header.options.repeat + 1):
+        for repeat in range(1, self.header.options["repeat"] + 1):
             yield from ((case, repeat) for case in self.cases if not self.answer(case, repeat))
 
     def add(self, case: Case, repeat: int, answer: Answer, meeting: str | None = None) -> None:
@@ -71,9 +71,9 @@ class SnapshotWriter:
         self._append(json_line(line) + b"\n")
         self._answers[position, repeat] = stored
 
-    def snapshot(self) -> Snapshot:
-        """What `read_snapshot` will give, once every case has an answer or an error."""
-        return Snapshot.of(self.path, self.header, self.cases, self._answers)
+    def run(self) -> Run:
+        """What `read_run` will give, once every case has an answer or an error."""
+        return Run.of(self.path, self.header, self.cases, self._answers)
 
     def finish(self, closing: Closing) -> None:
         # The answers reach the disk first, so that a power cut cannot leave a false closing.

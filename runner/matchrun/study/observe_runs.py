@@ -5,26 +5,26 @@ from collections.abc import Iterator
 from matchrun.cases.case import Case
 from matchrun.plumbing.errors import InputError
 from matchrun.plumbing.text import some_of
+from matchrun.runs import Run
 from matchrun.scoring.diff import diff_of
-from matchrun.scoring.options import Options
 from matchrun.scoring.outcomes import Outcome
-from matchrun.store.snapshot import Snapshot
 from matchrun.study.features import published_features
 from matchrun.study.observations import NoMatchCase, Observation, Question
 
 GROUP_TAG = "group:"
 
 
-def observe_runs(baseline: Snapshot, helper: Snapshot) -> Iterator[Observation]:
+def observe_runs(baseline: Run, helper: Run) -> Iterator[Observation]:
     """A row for each gated case, judged by the baseline run's options.
 
     Raises `InputError` unless both runs answered the same cases at the same K, and each match
     case has one group.
     """
-    top_k = baseline.header.options.top_k
+    options = baseline.require_header().options
+    top_k = options["top_k"]
     if helper.top_k != top_k:
         raise InputError(f"the runs asked for K = {top_k} and K = {helper.top_k}; they must agree")
-    diff = diff_of(baseline, helper, Options.of(baseline.header.options))
+    diff = diff_of(baseline, helper, options)
     changes = [change for change in diff.changes if change.case.is_gated]
     if unpaired := [f"{c.case.case_id} ({c.kind})" for c in changes if c.edited or not c.pair]:
         raise InputError(f"both runs must answer the same cases, but see {some_of(unpaired)}")

@@ -14,7 +14,7 @@ from matchrun.plumbing import log
 from matchrun.plumbing.errors import InputError
 from matchrun.plumbing.hashes import HASH_PATTERN, same_commit
 from matchrun.plumbing.text import counted, some_of
-from matchrun.store.snapshot import Snapshot
+from matchrun.runs import Run
 
 
 class Rankings(NamedTuple):
@@ -100,7 +100,7 @@ def _shuffled(card: Card) -> bytes:
     return hashlib.sha256(f"{card.case_id} {(card.commit or '')[:7]}".encode()).digest()
 
 
-def from_run(run: Snapshot, cases: Sequence[Case]) -> Rankings:
+def from_run(run: Run, cases: Sequence[Case]) -> Rankings:
     """For the cases that the run asked as they now stand. Raises `InputError` if there is none."""
     asked = {case.case_id: case for case in run.cases}
     shared = [c for c in cases if c.case_id in asked and c.asks_the_same_as(asked[c.case_id])]

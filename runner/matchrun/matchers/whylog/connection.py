@@ -14,11 +14,11 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 from urllib.request import getproxies_environment, proxy_bypass_environment  # type: ignore[attr-defined]
 
 from matchrun import __version__
-from matchrun.matchers.target import derived_name
 from matchrun.matchers.whylog.requests import MATCH_PATH
 from matchrun.plumbing.errors import InputError
 from matchrun.plumbing.files import encode, json_line
 from matchrun.plumbing.redaction import REDACTED, Redactor
+from matchrun.runs import derived_name
 
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 

@@ -1,9 +1,6 @@
 """What a client sends. It is built from queries, so no label can be sent."""
 
 from collections.abc import Sequence
-from typing import Annotated, Literal
-
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, NonNegativeInt
 
 from matchrun.answers import Query
 from matchrun.plumbing.files import JsonObject
@@ -12,29 +9,6 @@ MATCH_PATH = "/api/commit/match"
 EMBEDDINGS_PATH = "/api/meeting-analysis/embeddings"
 MAX_TOP_K = 30
 SCRATCH_PREFIX = "matchrun-"
-
-MeetingId = Annotated[str, Field(pattern=r"^[a-zA-Z0-9][a-zA-Z0-9._-]{0,127}$")]
-ProtocolName = Literal["auto", "meeting", "inline"]
-
-
-def _as_ids(value: object) -> object:
-    if isinstance(value, str):
-        return value.replace(",", " ").split()
-    return [value] if type(value) is int else value
-
-
-class ServiceOptions(BaseModel):
-    """The settings that say what the service is asked."""
-
-    model_config = ConfigDict(frozen=True, defer_build=True)
-
-    repository_id: Annotated[
-        tuple[NonNegativeInt, ...],
-        BeforeValidator(_as_ids),
-        AfterValidator(lambda ids: tuple(sorted(set(ids)))),
-    ] = ()
-    protocol: ProtocolName = "auto"
-    meeting_id: MeetingId | None = None
 
 
 def embeddings_request(meeting_id: str, queries: Sequence[Query]) -> JsonObject:

@@ -18,7 +18,8 @@ from matchrun.matchers.whylog.building import (
     envelope,
     match_response,
 )
-from matchrun.matchers.whylog.requests import EMBEDDINGS_PATH, MATCH_PATH, MAX_TOP_K, MeetingId
+from matchrun.matchers.whylog.requests import EMBEDDINGS_PATH, MATCH_PATH, MAX_TOP_K
+from matchrun.options import MeetingId
 from matchrun.plumbing.errors import InputError
 from matchrun.plumbing.files import MEGABYTE, JsonObject, json_line
 from matchrun.plumbing.text import normalise

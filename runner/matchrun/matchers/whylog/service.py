@@ -6,15 +6,12 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from pydantic import ValidationError
-
 from matchrun.answers import Answer, Query
 from matchrun.cases.case import Case
 from matchrun.cases.timeline import refused_items, skipped_items
 from matchrun.matchers.base import Matcher, Session, Setup
 from matchrun.matchers.failures import AskError, FatalError, TransientError
 from matchrun.matchers.retrying import Attempts
-from matchrun.matchers.target import Target
 from matchrun.matchers.whylog.connection import Address, Connection
 from matchrun.matchers.whylog.failures import WrongPathError
 from matchrun.matchers.whylog.protocols import (
@@ -23,12 +20,15 @@ from matchrun.matchers.whylog.protocols import (
     MeetingProtocol,
     Protocol,
 )
-from matchrun.matchers.whylog.requests import MAX_TOP_K, ProtocolName, ServiceOptions
+from matchrun.matchers.whylog.requests import MAX_TOP_K
 from matchrun.matchers.whylog.scratch import ScratchLedger, ScratchMeetings
 from matchrun.matchers.whylog.transport import Transport
+from matchrun.options import ProtocolName, Searching
 from matchrun.plumbing import log
-from matchrun.plumbing.errors import InputError, validation_problems
+from matchrun.plumbing.errors import InputError
+from matchrun.plumbing.options import read
 from matchrun.plumbing.text import some_of
+from matchrun.runs import Target
 
 
 class WhyLog(Matcher):
@@ -51,15 +51,8 @@ class WhyLog(Matcher):
         protocol: ProtocolName = "auto",
         meeting_id: str | None = None,
     ) -> None:
-        try:
-            given = {
-                "repository_id": repository_ids,
-                "protocol": protocol,
-                "meeting_id": meeting_id,
-            }
-            ids = ServiceOptions.model_validate(given).repository_id
-        except ValidationError as error:
-            raise InputError.listing("WhyLog", validation_problems(error)) from None
+        given = {"repository_id": repository_ids, "protocol": protocol, "meeting_id": meeting_id}
+        ids = read(Searching, given)["repository_id"]
         if protocol == "inline" and meeting_id:
             raise InputError(
                 "meeting_id matches a stored meeting, so the protocol cannot be inline"
@@ -121,7 +114,7 @@ class WhyLogSession(Session):
 
     async def clean_up(self) -> None:
         if self.has_meetings:
-            await self._clear_meetings(self._retrier.limits.retries)
+            await self._clear_meetings(self._retrier.limits["retries"])
 
     async def close(self) -> None:
         try:
@@ -130,7 +123,7 @@ class WhyLogSession(Session):
                 self._retrier.pacer.lift()
                 with suppress(TimeoutError):
                     async with asyncio.timeout(HURRIED_SECONDS):
-                        retries = self._retrier.limits.retries
+                        retries = self._retrier.limits["retries"]
                         await self._clear_meetings(min(retries, HURRIED_RETRIES))
         finally:
             await self._transport.close()
@@ -163,5 +156,5 @@ class WhyLogSession(Session):
                     await attempts(partial(self._scratch.clear, meeting_id))
                     self._scratch.mark_cleared(meeting_id)
 
-        workers = range(self._retrier.limits.concurrency)
+        workers = range(self._retrier.limits["concurrency"])
         await asyncio.gather(*(clear_until_one_fails() for _ in workers))

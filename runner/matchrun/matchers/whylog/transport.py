@@ -8,10 +8,10 @@ from typing import Any
 import aiohttp
 
 from matchrun.matchers.failures import AskError, TransientError
-from matchrun.matchers.limits import Limits
 from matchrun.matchers.retrying import Pacer
 from matchrun.matchers.whylog.connection import Connection
 from matchrun.matchers.whylog.failures import describe_body, from_client_error, from_status
+from matchrun.options import Asking
 from matchrun.plumbing.files import MEGABYTE, JsonObject, json_line
 from matchrun.plumbing.strict_json import (
     MAX_DEPTH,
@@ -26,13 +26,13 @@ MAX_RESPONSE_BYTES = 16 * MEGABYTE
 
 
 class Transport:
-    def __init__(self, connection: Connection, pacer: Pacer, limits: Limits) -> None:
-        self.connection, self.pacer, self._timeout = connection, pacer, limits.timeout
+    def __init__(self, connection: Connection, pacer: Pacer, limits: Asking) -> None:
+        self.connection, self.pacer, self._timeout = connection, pacer, limits["timeout"]
         self._has_answered = False
         self._session = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=limits.concurrency, ssl=connection.tls or True),
+            connector=aiohttp.TCPConnector(limit=limits["concurrency"], ssl=connection.tls or True),
             cookie_jar=aiohttp.DummyCookieJar(),
-            timeout=aiohttp.ClientTimeout(total=limits.timeout),
+            timeout=aiohttp.ClientTimeout(total=limits["timeout"]),
         )
 
     async def close(self) -> None:

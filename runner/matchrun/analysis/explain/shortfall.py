@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import NamedTuple
 
+from matchrun.analysis.explain.causes import Diagnosis
 from matchrun.answers import Recommendation
-from matchrun.diagnosis.causes import Diagnosis
-from matchrun.scoring.options import Options
+from matchrun.options import Scoring
 from matchrun.scoring.outcomes import Outcome
 
 _SUBTRACTED = ("penalty",)
@@ -60,10 +60,10 @@ class Shortfall:
 
 
 def shortfall_of(
-    diagnoses: Iterable[Diagnosis], every_outcome: Iterable[Outcome], options: Options
+    diagnoses: Iterable[Diagnosis], every_outcome: Iterable[Outcome], options: Scoring
 ) -> Shortfall:
     """`every_outcome` gives the confident hits that the score parts are held against."""
-    threshold = options.confidence_threshold
+    threshold = options["confidence_threshold"]
     under, past, back, absent = list[str](), list[str](), list[str](), list[str]()
     short, deepest = list[Recommendation](), 0
     for diagnosis in diagnoses:
@@ -72,8 +72,8 @@ def shortfall_of(
             continue
         if standing is None:
             absent.append(outcome.case.case_id)
-        elif standing.rank > options.top_k or not standing.commit.is_confident(threshold):
-            (past if standing.rank > options.top_k else under).append(outcome.case.case_id)
+        elif standing.rank > options["top_k"] or not standing.commit.is_confident(threshold):
+            (past if standing.rank > options["top_k"] else under).append(outcome.case.case_id)
             short.append(standing.commit)
             deepest = max(deepest, standing.rank)
         elif outcome.rank is None:

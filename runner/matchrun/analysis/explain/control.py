@@ -12,14 +12,14 @@ from matchrun.matchers.bm25 import BM25, sample_commits
 from matchrun.plumbing.hashes import CommitSet, same_commit
 from matchrun.plumbing.text import printable, shorten
 
-DEPTH = 100
+CONTROL_DEPTH = 100
 
 
 class Control(NamedTuple):
     """How a search by words alone fares on one case."""
 
     rank: int | None
-    """Of the first expected commit, if it is among the first `DEPTH` that share a word."""
+    """Of the first expected commit, if it is among the first `CONTROL_DEPTH` that share a word."""
     is_in_history: bool
     """Whether any expected commit was among those searched."""
 
@@ -44,7 +44,7 @@ def controls_of(cases: Iterable[Case], history: Sequence[Commit]) -> dict[str, C
     controls = {}
     for case in cases:
         expected = CommitSet(case.expected_commit_hashes)
-        ranked = enumerate(search(query_of(case, (), DEPTH)), start=1)
+        ranked = enumerate(search(query_of(case, (), CONTROL_DEPTH)), start=1)
         rank = next((rank for rank, commit in ranked if commit.commit_hash in expected), None)
         controls[case.case_id] = Control(rank, any(commit in searched for commit in expected))
     return controls

@@ -4,10 +4,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 
+from matchrun.analysis.explain.evidence import Evidence, Listing, Sighting, Source, repositories_of
+from matchrun.analysis.explain.probes import Probes
 from matchrun.cases.case import EXPECTED, Case
-from matchrun.diagnosis.evidence import Evidence
-from matchrun.diagnosis.probes import Probes
-from matchrun.diagnosis.sightings import Listing, Sighting, Source, repositories_of
 from matchrun.scoring.outcomes import Outcome
 
 
@@ -63,7 +62,7 @@ def diagnose(outcome: Outcome, evidence: Evidence, probes: Probes) -> Diagnosis:
     if not (was_probed or _is_not_indexed(case, probes)):
         standing = evidence.in_a_longer_list(outcome)
 
-    if standing and standing.rank > evidence.options.top_k:
+    if standing and standing.rank > evidence.options["top_k"]:
         cause = Cause.PAST_K
     elif standing:
         # One that the run should have shown proves a change since, and not what was so then.

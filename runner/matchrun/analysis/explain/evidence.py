@@ -1,26 +1,121 @@
-"""Which stored lists say something about the service as it was during one run."""
+"""Where the expected commits came back, in the lists that say something about one run."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from datetime import timedelta
-from functools import cached_property
+from enum import StrEnum
+from functools import cached_property, lru_cache
 from itertools import takewhile
 
+from matchrun.answers import Recommendation
 from matchrun.cases.case import Case
-from matchrun.diagnosis.sightings import (
-    Listing,
-    Sighting,
-    Sightings,
-    Source,
-    listings_of,
-    normalised_title,
-    repositories_of,
-)
-from matchrun.plumbing.hashes import same_commit
-from matchrun.scoring.options import Options
-from matchrun.scoring.outcomes import Outcome
-from matchrun.store.recording import Recording
-from matchrun.store.schema import Header
+from matchrun.options import Scoring, one_point
+from matchrun.plumbing.hashes import MIN_HASH_DIGITS, same_commit
+from matchrun.plumbing.text import normalise
+from matchrun.runs import Header, Run
+from matchrun.scoring.outcomes import ROUNDING, Outcome
+
+_normalised = lru_cache(maxsize=65_536)(normalise)
+
+
+class Source(StrEnum):
+    RUN = "run"
+    """The one that is explained."""
+    OTHER_RUN = "other_run"
+    PROBE = "probe"
+    """A missed case, asked again alone."""
+    OWN_MESSAGE = "own_message"
+    """A commit's message, asked as if it were a decision."""
+
+
+@dataclass(frozen=True, slots=True)
+class Listing:
+    """One answered question."""
+
+    source: Source
+    case: Case
+    repository_ids: Sequence[int]
+    commits: Sequence[Recommendation]
+    run: str | None = None
+    """The name of the run that stored it."""
+
+    def searched_within(self, repository_ids: Sequence[int]) -> bool:
+        """A list does not say which of its repositories a commit came from."""
+        return all(searched in repository_ids for searched in self.repository_ids)
+
+    def answers(self, case: Case, repository_ids: Sequence[int]) -> bool:
+        """Whether its question is the one that `case` puts to those repositories."""
+        return (
+            normalised_title(self.case) == normalised_title(case)  # Far quicker, and mostly false.
+            and self.case.asks_the_same_as(case)
+            and [*self.repository_ids] == [*repository_ids]
+        )
+
+    def extends(self, shorter: Iterable[Recommendation], options: Scoring) -> bool:
+        """Whether it has each of those commits at the same confidence, as one scorer would."""
+        return all(
+            any(
+                same_commit(old.commit_hash, new.commit_hash)
+                and abs((old.confidence or 0) - (new.confidence or 0))
+                <= one_point(options) + ROUNDING
+                for new in self.commits
+            )
+            for old in shorter
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class Sighting:
+    """A commit's place in one list."""
+
+    listing: Listing
+    rank: int
+
+    @property
+    def commit(self) -> Recommendation:
+        return self.listing.commits[self.rank - 1]
+
+
+class Sightings:
+    """The places of the expected commits of `cases` in `listings`."""
+
+    def __init__(self, cases: Iterable[Case], listings: Iterable[Listing]) -> None:
+        wanted = {h[:MIN_HASH_DIGITS] for case in cases for h in case.expected_commit_hashes}
+        self._by_prefix: dict[str, list[Sighting]] = defaultdict(list)
+        for listing in listings:
+            for rank, commit in enumerate(listing.commits, start=1):
+                if (prefix := commit.commit_hash[:MIN_HASH_DIGITS]) in wanted:
+                    self._by_prefix[prefix].append(Sighting(listing, rank))
+
+    def of_commit(self, commit: str) -> list[Sighting]:
+        near = self._by_prefix.get(commit[:MIN_HASH_DIGITS], ())
+        return [sighting for sighting in near if same_commit(sighting.commit.commit_hash, commit)]
+
+    def of_case(self, case: Case, repository_ids: Sequence[int]) -> list[Sighting]:
+        """Those that show one of its commits to be in those repositories, the best rank first."""
+        found = (s for commit in case.expected_commit_hashes for s in self.of_commit(commit))
+        within = (s for s in found if s.listing.searched_within(repository_ids))
+        return sorted(within, key=lambda sighting: sighting.rank)
+
+
+def normalised_title(case: Case) -> str:
+    return _normalised(case.application_title)
+
+
+def repositories_of(case: Case, run: Run) -> Sequence[int]:
+    return case.repository_ids or run.repository_ids
+
+
+def listings_of(run: Run, source: Source) -> Iterator[Listing]:
+    """Of every repeat, and of drafts too. An error is no evidence."""
+    name = run.name
+    for case in run.cases:
+        for answer in run.answers[case.case_id]:
+            if answer.error is None:
+                ids = repositories_of(case, run)
+                yield Listing(source, case, ids, answer.recommendations, name)
+
 
 NEARBY = timedelta(days=1)
 """An index changes, so a run further off than this shows only when a commit last came back."""
@@ -34,11 +129,11 @@ class Evidence:
 
     def __init__(
         self,
-        run: Recording,
-        options: Options,
+        run: Run,
+        options: Scoring,
         cases: Sequence[Case],
-        earlier: Iterable[Recording] = (),
-        later: Iterable[Recording] = (),
+        earlier: Iterable[Run] = (),
+        later: Iterable[Run] = (),
     ) -> None:
         self.run, self.options, self._cases = run, options, cases
         self._subjects: dict[str, str] = {}
@@ -86,13 +181,13 @@ class Evidence:
 
     def would_have_shown(self, sighting: Sighting) -> bool:
         """Whether neither K nor a floor in the service could have kept it out of the run."""
-        floor = min(self.lowest_confidence, self.options.confidence_threshold)
-        return sighting.rank <= self.options.top_k and sighting.commit.is_confident(floor)
+        floor = min(self.lowest_confidence, self.options["confidence_threshold"])
+        return sighting.rank <= self.options["top_k"] and sighting.commit.is_confident(floor)
 
     def subject_of(self, commit: str) -> str | None:
         return self._subjects.get(commit)
 
-    def learn_subjects(self, run: Recording) -> None:
+    def learn_subjects(self, run: Run) -> None:
         """A commit's subject is the same on any service and at any time."""
         self._sightings(run, Source.OTHER_RUN)
 
@@ -120,7 +215,7 @@ class Evidence:
             for now in self._own_by_title.get(normalised_title(then.case), ())
         )
 
-    def _of_this_service(self, runs: Iterable[Recording]) -> Iterator[tuple[Sightings, bool]]:
+    def _of_this_service(self, runs: Iterable[Run]) -> Iterator[tuple[Sightings, bool]]:
         """Each one's sightings, and whether it is nearby."""
         for other in runs:
             sightings = self._sightings(other, Source.OTHER_RUN)
@@ -130,7 +225,7 @@ class Evidence:
             if ours and theirs and _service(ours) == _service(theirs):
                 yield sightings, abs(ours.started_at - theirs.started_at) <= NEARBY
 
-    def _sightings(self, run: Recording, source: Source) -> Sightings:
+    def _sightings(self, run: Run, source: Source) -> Sightings:
         sightings = Sightings(self._cases, listings_of(run, source))
         for commit in (h for case in self._cases for h in case.expected_commit_hashes):
             subjects = (sighting.commit.subject for sighting in sightings.of_commit(commit))
@@ -142,4 +237,4 @@ class Evidence:
 def _service(header: Header) -> tuple[object, ...]:
     """A header or a query may route one URL to several deployments."""
     target = header.target
-    return target.url, target.function, target.matcher, header.options.headers_digest
+    return target.url, target.function, target.matcher, header.options["headers_digest"]
