@@ -5,6 +5,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Unpack
 
+from matchrun.analysis.compare import (
+    Comparison,
+    Row,
+    corrected_p_values,
+    labelled_by,
+    on_common_ground,
+)
 from matchrun.api.inputs import Cases, cases_from, read_any_run, scoring_for
 from matchrun.cases.case import Case
 from matchrun.cases.selection import Selection
@@ -13,9 +20,7 @@ from matchrun.options import Reading, Scoring
 from matchrun.plumbing.errors import InputError
 from matchrun.plumbing.options import read
 from matchrun.plumbing.text import counted, printable, some_of
-from matchrun.reports.compare import Comparison, Row
 from matchrun.runs import Run
-from matchrun.scoring.comparison import corrected_p_values, labelled_by, on_common_ground
 from matchrun.scoring.diff import diff_of
 from matchrun.scoring.outcomes import judge_all, on_another_scale
 from matchrun.store.folder import RunName, locate

@@ -4,6 +4,7 @@ from typing import Annotated, Unpack
 
 import typer
 
+from matchrun.analysis.compare import terminal
 from matchrun.api.compare import compare
 from matchrun.cli import options as o
 from matchrun.cli.options import with_flags
@@ -12,7 +13,6 @@ from matchrun.cli.settings import ReadingFlags, load_settings, place_of, reading
 from matchrun.cli.streams import emit, emit_json
 from matchrun.gate.bounds import Drops
 from matchrun.plumbing.options import only
-from matchrun.reports import compare_formats
 from matchrun.reports.files import ReportFiles
 from matchrun.store.folder import locate
 from matchrun.store.reader import is_snapshot
@@ -44,6 +44,6 @@ def command(
     if json:
         emit_json(comparison.to_json())
     else:
-        emit(compare_formats.terminal(comparison))
+        emit(terminal(comparison))
     comparison.write(markdown=markdown, html=html)
     raise typer.Exit(comparison.exit_code)

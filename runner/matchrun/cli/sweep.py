@@ -2,12 +2,12 @@
 
 from typing import Unpack
 
+from matchrun.analysis.sweep import render, sweep_json
 from matchrun.api.sweep import sweep
 from matchrun.cli import options as o
 from matchrun.cli.options import with_flags
 from matchrun.cli.settings import ReadingFlags, load_settings, place_of, reading
 from matchrun.cli.streams import emit, emit_json
-from matchrun.reports.sweep import render, sweep_json
 from matchrun.store.folder import locate
 
 

@@ -1,4 +1,4 @@
-"""The metrics over thresholds and K."""
+"""Which floor and which K would serve users best."""
 
 from collections.abc import Sequence
 from itertools import pairwise
