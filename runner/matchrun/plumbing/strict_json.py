@@ -1,13 +1,10 @@
 """The one JSON parser, for live answers and for files alike."""
 
 import json
-import math
 import re
 from collections import Counter
 from collections.abc import Callable
 from typing import Any
-
-import jiter
 
 MAX_DEPTH = 100
 MAX_CONTAINERS = 4_000_000
@@ -27,15 +24,30 @@ class NotJsonError(JsonError):
 
 def parse_json(raw: bytes, on_repeated_key: RepeatedKeyHandler | None = None) -> Any:
     """NaN and Infinity become None. A repeated key is refused unless a handler takes it."""
+
+    def build_object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        built = dict(pairs)
+        if len(built) < len(pairs):
+            for key, count in Counter(key for key, _ in pairs).items():
+                if count > 1:
+                    if on_repeated_key is None:
+                        raise JsonError(f"the key {key!r} is repeated in one object")
+                    on_repeated_key(built, key)
+        return built
+
     _refuse_too_many_values(raw)
     try:
-        try:
-            return jiter.from_json(
-                raw, allow_inf_nan=False, catch_duplicate_keys=True, cache_mode="keys"
-            )
-        except ValueError:
-            # The slower parser can name the trouble, and also reads UTF-16 and half a surrogate.
-            return _parse_with_care(raw, on_repeated_key)
+        return json.loads(raw, object_pairs_hook=build_object, parse_constant=lambda _: None)
+    except JsonError:
+        raise
+    except UnicodeDecodeError as error:
+        raise NotJsonError(f"not UTF-8 text (see byte {error.start}); save it as UTF-8") from None
+    except json.JSONDecodeError as error:
+        raise NotJsonError(_syntax_problem(error)) from None
+    except ValueError:
+        raise JsonError("holds a number too long to read") from None
+    except RecursionError:
+        raise JsonError(TOO_DEEP) from None
     except MemoryError:
         raise JsonError("the JSON does not fit in memory") from None
 
@@ -65,33 +77,6 @@ def _refuse_too_many_values(raw: bytes) -> None:
         )
 
 
-def _parse_with_care(raw: bytes, on_repeated_key: RepeatedKeyHandler | None) -> Any:
-    def build_object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        built = dict(pairs)
-        if len(built) < len(pairs):
-            for key, count in Counter(key for key, _ in pairs).items():
-                if count > 1:
-                    if on_repeated_key is None:
-                        raise JsonError(f"the key {key!r} is repeated in one object")
-                    on_repeated_key(built, key)
-        return built
-
-    try:
-        return json.loads(
-            raw, object_pairs_hook=build_object, parse_constant=_finite, parse_float=_finite
-        )
-    except JsonError:
-        raise
-    except UnicodeDecodeError as error:
-        raise NotJsonError(f"not UTF-8 text (see byte {error.start}); save it as UTF-8") from None
-    except json.JSONDecodeError as error:
-        raise NotJsonError(_syntax_problem(error)) from None
-    except ValueError:
-        raise JsonError("holds a number too long to read") from None
-    except RecursionError:
-        raise JsonError(TOO_DEEP) from None
-
-
 def _syntax_problem(error: json.JSONDecodeError) -> str:
     if not error.doc.strip():
         return "the file is empty"
@@ -103,7 +88,3 @@ def _syntax_problem(error: json.JSONDecodeError) -> str:
     else:
         cause = f"{error.msg}, near {before + after!r}"
     return f"not valid JSON at line {error.lineno}, column {error.colno}: {cause}"
-
-
-def _finite(number: str) -> float | None:
-    return float(number) if math.isfinite(float(number)) else None

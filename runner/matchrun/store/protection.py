@@ -1,6 +1,5 @@
 """Which files no output may replace."""
 
-import json
 import re
 from pathlib import Path
 
@@ -10,8 +9,9 @@ from matchrun.store.folder import is_kept_in_a_target_folder
 
 SETTINGS_FILE = Path("matchrun.toml")
 
-_STORED = re.compile(r'\s*\{\s*"matchrun_(snapshot|baseline)"')
-_CASES = re.compile(r'\s*[\[{].*"(case_id|cases)"\s*:', re.DOTALL)
+_LEAD = rb"[\s\xef\xbb\xbf\xfe\xff]*"  # White space, or a byte order mark.
+_STORED = re.compile(_LEAD + rb'\{\s*"matchrun_([a-z]+)"')
+_CASES = re.compile(_LEAD + rb'[\[{].*"(case_id|cases)"\s*:', re.DOTALL)
 
 
 def protected_as(path: Path) -> str | None:
@@ -28,12 +28,11 @@ def protected_as(path: Path) -> str | None:
     if _belongs_to_a_study(path):
         return "a file of a study"
     with path.open("rb") as file:
-        raw = file.read(1 << 16)
-    start = raw.decode(json.detect_encoding(raw), "replace")
+        start = file.read(1 << 16).replace(b"\0", b"")  # So that UTF-16 reads like UTF-8.
     if stored := _STORED.match(start):
-        return f"a {stored[1]}"
+        return f"a {stored[1].decode()}"
     known = (*DEFAULT_CASE_FILES, *bundled(".").rglob("*.json"))
-    is_a_report = '"total_cases"' in start[:100]
+    is_a_report = b'"total_cases"' in start[:100]
     if (_CASES.match(start) and not is_a_report) or path in (file.resolve() for file in known):
         return "a case file"
     return None
