@@ -70,7 +70,7 @@ def test_cannot_tell_says_how_many_cases_would(advice):
     assert f"about {results['questions_needed']:,} cases" in line
 
 
-def test_the_advised_file_alone_passes_the_gate(advice):
+def test_the_advised_file_alone_clears_the_bar(advice):
     assert advice(planted()).startswith("Use the fp32 head in head.json")
     head, calls, pages = read("study/head.json"), 0, 0
     for row in csv.DictReader(planted().splitlines()):
@@ -93,14 +93,14 @@ def test_no_other_representation_stands_in_for_the_plans(advice):
     line = advice(planted(), {"representation": "ternary_ptq", "ternary_threshold": 99})
     assert read("study/results.json")["policies"][0]["passes"]
     assert line.startswith("Always call")
-    assert line.endswith("The ternary_ptq head fails the gate.")
+    assert line.endswith("The ternary_ptq head misses the bar.")
 
 
 def test_a_head_that_skips_only_a_few_ties_could_be_luck(advice):
     table = repeated((5, 90, 30, 1), (30, 1, 1, 1), (5, 1, 1, -9))
     line = advice(table, {"call_penalties": [0.1]})
     assert line.startswith("Always call")
-    assert line.endswith("passes the gate, but is not shown to beat calling at random.")
+    assert line.endswith("clears the bar, but is not shown to beat calling at random.")
 
 
 def test_a_head_is_not_advised_if_its_file_would_always_call():
@@ -144,7 +144,7 @@ def test_broken_no_match_cases_are_said_and_beyond_chance_they_decide(advice, br
     ("signals", "opening", "remark"),
     [
         ([0] * 7 + [1], "Use the", "It breaks 1 of 8 no-match cases"),
-        ([1] * 8, "Never call", "passes the gate, but breaks no-match cases"),
+        ([1] * 8, "Never call", "clears the bar, but breaks no-match cases"),
     ],
 )
 def test_a_head_answers_for_the_no_match_cases_that_it_calls_on(advice, signals, opening, remark):

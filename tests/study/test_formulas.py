@@ -50,7 +50,7 @@ def test_skipping_counts_equal_values_pro_rata():
         ({"recall_at_1": 0.39, "recall_at_10": 0.69}, ["recall_at_1", "recall_at_10"]),
     ],
 )
-def test_the_gate_names_each_rule_that_fails(change, rules):
+def test_the_bar_names_each_rule_that_fails(change, rules):
     baseline, always = Cost(0, 200, 0, 0.4, 0.7), Cost(100, 150, 0, 0.5, 0.8)
     at_every_limit = Cost(90, 150, 0, 0.4, 0.7)
     assert failed_rules(at_every_limit._replace(**change), baseline, always, Plan()) == rules

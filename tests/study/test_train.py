@@ -28,7 +28,7 @@ def test_the_go_observations_give_the_reference_figures_and_the_same_bytes_again
     assert files("study") == files("again")
 
 
-def test_a_planted_signal_passes_the_gate(train):
+def test_a_planted_signal_clears_the_bar(train):
     out = train(planted()).out
     results = read("study/results.json")
     precise = [p for p in results["policies"] if p["representation"] in ("fp32", "int8")]

@@ -68,7 +68,7 @@ def train(
     encoding: o.Encoding = None,
     sheet: o.Sheet = None,
 ) -> None:
-    """Train heads that decide when to call the helper, and hold them to the fixed gate."""
+    """Train heads that decide when to call the helper, and hold them to the fixed bar."""
     choices = read_plan(plan) if plan else Plan()
     with _timed("training"):
         report = train_study(observations, choices, out, encoding=encoding, sheet=sheet)

@@ -46,17 +46,17 @@ def _objection_to_head(experiment: Experiment) -> str | None:
     plan, final = experiment.plan, experiment.final_result
     results = [experiment.held_out[plan.representation, seed] for seed in plan.seeds]
     if not all(result.passes for result in results):
-        return "fails the gate" + (
+        return "misses the bar" + (
             " under one seed or more" if any(r.passes for r in results) else ""
         )
     if not all(result.against_baseline.low > 0 for result in results):
-        return "passes the gate, but is not shown to save pages"
+        return "clears the bar, but is not shown to save pages"
     if not all(result.beats_random_calls for result in results):
-        return "passes the gate, but is not shown to beat calling at random"
+        return "clears the bar, but is not shown to beat calling at random"
     if not (final.passes and final.against_baseline.low > 0):
-        return "passes the gate, but not once it is trained on every group"
+        return "clears the bar, but not once it is trained on every group"
     if any(worse_beyond_chance(result.no_match_flips) for result in (*results, final)):
-        return "passes the gate, but breaks no-match cases"
+        return "clears the bar, but breaks no-match cases"
     return None
 
 
@@ -65,8 +65,8 @@ def _with_the_head(experiment: Experiment) -> Advice:
     result = experiment.held_out[head.representation, head.seed]
     return Advice(
         Decision.HEAD,
-        f"Use the {head.representation} head in {HEAD_FILE}: on unseen groups, such a head passes "
-        f"the gate under every seed and {_saving(result, experiment)}, "
+        f"Use the {head.representation} head in {HEAD_FILE}: on unseen groups, such a head clears "
+        f"the bar under every seed and {_saving(result, experiment)}, "
         f"with {result.cost.calls / experiment.questions:.0%} of the calls.",
     )
 

@@ -1,4 +1,4 @@
-"""What a policy costs in pages read and helper calls made, and the gate that it is held to."""
+"""What a policy costs in pages read and helper calls made, and the bar that it is held to."""
 
 import math
 from typing import NamedTuple
@@ -47,7 +47,7 @@ def cost(questions: Questions, calls: Mask, plan: Plan) -> Cost:
 
 
 def failed_rules(policy: Cost, baseline: Cost, always: Cost, plan: Plan) -> list[str]:
-    """The rules of the gate that `policy` fails, each named by its field of `Cost`."""
+    """The rules of the bar that `policy` fails, each named by its field of `Cost`."""
     holds = {
         "pages": policy.pages <= always.pages,
         "calls": _within(policy.calls, plan.max_call_share, always.calls),

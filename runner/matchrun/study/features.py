@@ -41,7 +41,7 @@ BUILT_IN_FEATURES = (*PublishedFeatures._fields, *SourceFeatures._fields)
 def published_features(
     query: str, top_score: float, top_gap: float, hits: int, candidates: int
 ) -> PublishedFeatures:
-    """`hits` is how many candidates the baseline scored above 0."""
+    """`hits` is how many candidates the first search scored above 0."""
     tokens = words(query)
     word_count, characters, top_ten = max(len(tokens), 1), max(len(query), 1), min(candidates, 10)
     return PublishedFeatures(

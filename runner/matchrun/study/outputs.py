@@ -11,7 +11,7 @@ from matchrun.study.heads import REPRESENTATIONS, Head
 from matchrun.study.policies import Result
 from matchrun.study.report import render_report
 
-_TITLE = "Pages against calls. The gate needs the green area."
+_TITLE = "Pages against calls. The bar needs the green area."
 _X_TITLE = "Share of questions that call the helper"
 _LEFT, _RIGHT, _TOP, _BOTTOM = 70, 500, 40, 320
 _HEAD_COLOURS = ("#1f66d0", "#d9620a", "#8a4bd0", "#0c8a7d")
@@ -19,7 +19,7 @@ _REFERENCE_COLOURS = {"score_gap": "#c1272d", "oracle": "#b08800"}
 
 
 def render_chart(experiment: Experiment) -> str:
-    """Each policy as a ring, over the area in which the gate's pages and calls hold."""
+    """Each policy as a ring, over the area in which the bar's pages and calls hold."""
     series = {"never and always": ("#1b2029", [experiment.baseline.cost, experiment.always.cost])}
     for name, colour in zip(REPRESENTATIONS, _HEAD_COLOURS, strict=True):
         series[name] = colour, [experiment.held_out[name, s].cost for s in experiment.plan.seeds]

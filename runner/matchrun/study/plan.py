@@ -48,7 +48,7 @@ class Plan(BaseModel):
     representation: Representation = "fp32"
     """The only one that may be advised, so that no winner is picked by its test results."""
     negligible_saving: float = Field(default=0.02, gt=0, le=1)
-    """A share of the baseline's pages that is too small to call the helper for."""
+    """A share of the pages without the helper that is too small to call the helper for."""
 
     @field_validator("seeds")
     @classmethod

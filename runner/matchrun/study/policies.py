@@ -24,7 +24,7 @@ class Policy(NamedTuple):
 
 @dataclass(frozen=True)
 class Result:
-    """What a policy costs and changes. Flips are counted from the baseline."""
+    """What a policy costs and changes. Flips are counted from never calling."""
 
     cost: Cost
     failed_rules: Sequence[str]

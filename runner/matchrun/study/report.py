@@ -31,8 +31,8 @@ def render_report(experiment: Experiment, advice: Advice) -> str:
     return "\n".join("".join(f"{printable(line).rstrip()}\n" for line in s) for s in sections)
 
 
-def _gated(experiment: Experiment) -> dict[str, Result]:
-    """The policies that are held to the gate, by title."""
+def _contenders(experiment: Experiment) -> dict[str, Result]:
+    """The policies that are held to the bar, by title."""
     results = {f"{name} {seed}": result for (name, seed), result in experiment.held_out.items()}
     if gap := experiment.references.get("score_gap"):
         results["score-gap rule"] = gap
@@ -43,15 +43,15 @@ def _costs(experiment: Experiment) -> Iterator[str]:
     def line(title: str, calls: str, pages: str, wrong: str, rest: str) -> str:
         return f"{title:<20}{calls:>8}{pages:>9}{wrong if experiment.no_match_cases else ''}{rest}"
 
-    def row(title: str, result: Result, gate: str = "") -> str:
+    def row(title: str, result: Result, remark: str = "") -> str:
         calls, pages, emitted, at_1, at_10 = result.cost
-        rest = f"{emitted:>11,}{at_1:>10.2%}{at_10:>11.2%}  {gate}"
+        rest = f"{emitted:>11,}{at_1:>10.2%}{at_10:>11.2%}  {remark}"
         return line(title, f"{calls:,}", f"{pages:,}", f"{result.false_positives:>17,}", rest)
 
-    yield line("", "Calls", "Pages", "  False positives", "    Emitted  Recall@1  Recall@10  Gate")
-    yield row("never (baseline)", experiment.baseline)
+    yield line("", "Calls", "Pages", "  False positives", "    Emitted  Recall@1  Recall@10  Bar")
+    yield row("never", experiment.baseline)
     yield row("always", experiment.always)
-    for title, result in _gated(experiment).items():
+    for title, result in _contenders(experiment).items():
         failed = ", ".join(_RULE_TITLES.get(rule, rule) for rule in result.failed_rules)
         yield row(title, result, f"fails: {failed}" if failed else "passes")
     yield row("oracle", experiment.references["oracle"])
@@ -60,7 +60,7 @@ def _costs(experiment: Experiment) -> Iterator[str]:
 def _legend(experiment: Experiment) -> Iterator[str]:
     plan = experiment.plan
     yield (
-        f"The gate allows no more pages than always, calls for at most {plan.max_call_share:.0%} "
+        f"The bar allows no more pages than always, calls for at most {plan.max_call_share:.0%} "
         "of the questions,"
     )
     yield "and no lower recall than never. Emitted counts the candidates on the pages read."
@@ -78,7 +78,7 @@ def _savings(experiment: Experiment) -> Iterator[str]:
     yield "Pages saved, with paired 95% intervals:"
     yield f"{'':<24}{'against never':<32}against always"
     yield f"  {'always':<18}{cell(experiment.always.against_baseline)}"
-    for title, result in _gated(experiment).items():
+    for title, result in _contenders(experiment).items():
         yield f"  {title:<18}{cell(result.against_baseline):<32}{cell(result.against_always)}"
 
 
