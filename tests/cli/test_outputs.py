@@ -2,11 +2,14 @@
 
 import os
 import subprocess
+from itertools import product
 from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
 
+from matchrun import MatchrunError, evaluate
+from matchrun.reports.files import FORMATS
 from tests.support.builders import case, write
 
 REPORTS = ("--markdown", "r.md", "--junit", "r.xml", "--html", "r.html")
@@ -16,7 +19,6 @@ def files():
     return {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}
 
 
-@pytest.mark.parametrize("flag", ["--fixture", "--html", "--junit"])
 @pytest.mark.parametrize(
     "victim",
     [
@@ -36,9 +38,7 @@ def files():
         "study/results.json",
     ],
 )
-def test_no_output_replaces_a_setting_a_case_file_or_what_is_stored(
-    staging, matchrun, flag, victim
-):
+def test_no_output_replaces_a_setting_a_case_file_or_what_is_stored(staging, matchrun, victim):
     staging.start_baseline()
     Path("matchrun.toml").write_text(
         '[targets.production]\nca_file = "ca.pem"\n'
@@ -50,11 +50,31 @@ def test_no_output_replaces_a_setting_a_case_file_or_what_is_stored(
     write("study/results.json", {})
     Path("study/manifest.sha256").write_text("0000  results.json\n")
     before = files()
-    for command in (("run", "--sample"), ("evaluate", "--response", "staging")):
+    commands = ("run", "--sample"), ("evaluate", "--response", "staging")
+    for command, flag in product(commands, ("--fixture", "--html")):
         result = matchrun(*command, flag, victim)
         assert (result.code, "would overwrite" in result.err) == (2, True)
         assert matchrun(*command, flag, victim, "--no-such-flag").code == 2
     assert files() == before
+
+
+@pytest.mark.parametrize("name", FORMATS)
+def test_no_format_replaces_an_input_from_the_command_or_the_library(staging, matchrun, name):
+    staging.run()
+    cases = Path("mine", *FORMATS[name].folder_of[-1:])
+    write(cases, [case("a")])
+    before = files()
+    result = matchrun("evaluate", "--response", "staging", "--cases", cases, f"--{name}", "mine")
+    assert (result.code, "would overwrite an input" in result.err) == (2, True)
+    with pytest.raises(MatchrunError, match="would overwrite a case file"):
+        evaluate("staging", cases).write(**{name: "mine"})
+    assert files() == before
+
+
+def test_a_misspelt_format_is_refused(staging):
+    staging.run()
+    with pytest.raises(MatchrunError, match="did you mean html"):
+        evaluate().write(htlm="r.html")
 
 
 def test_an_output_replaces_an_older_one_of_its_kind(staging):

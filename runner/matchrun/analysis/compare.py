@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Unpack
 
 from rich.text import Text
 
@@ -14,7 +13,7 @@ from matchrun.plumbing.errors import Exit
 from matchrun.plumbing.files import JsonObject, write_text
 from matchrun.plumbing.text import counted, printable, shorten, some_of
 from matchrun.reports import figures
-from matchrun.reports.files import ReportFiles
+from matchrun.reports.files import Pages, ReportFiles
 from matchrun.reports.markdown import literal, literal_cell
 from matchrun.reports.wording import TONES
 from matchrun.runs import Run
@@ -151,17 +150,13 @@ class Comparison:
             "runs": [_row(row) for row in self.runs],
         }
 
-    def write(self, *, markdown: str | Path | None = None, html: str | Path | None = None) -> None:
+    def write(self, **files: Unpack[Pages]) -> None:
         """Write the files of the flags with these names. A protected path is refused."""
-
-        files = ReportFiles(
-            markdown=Path(markdown) if markdown else None, html=Path(html) if html else None
-        )
-        files.refuse_to_overwrite(*(row.run.path for row in self.runs))
-        if files.markdown:
-            write_text(files.markdown, render_markdown(self))
-        if files.html:
-            write_text(files.html, render_html(self))
+        wanted = ReportFiles.of(Pages, files)
+        wanted.refuse_to_overwrite(*(row.run.path for row in self.runs))
+        renderers = {"markdown": render_markdown, "html": render_html}
+        for name, path in wanted.paths.items():
+            write_text(path, renderers[name](self))
 
     def __str__(self) -> str:
 

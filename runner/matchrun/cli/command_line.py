@@ -3,13 +3,11 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from matchrun.plumbing.errors import InputError
 
 _MAY_BE_EMPTY = ("--label", "--reason")
-_REPORT_FLAGS = ("--junit", "--markdown", "--html")
 
 
 @dataclass(frozen=True)
@@ -40,12 +38,6 @@ class CommandLine:
             elif not options[flag].is_flag:
                 values[flag].append(value if equals else next(remaining, ""))
         return cls(command, values, words, has_unknown_flag)
-
-    @property
-    def report_files(self) -> dict[str, Path]:
-        """By format."""
-        given = ((flag, self.values[flag][-1]) for flag in _REPORT_FLAGS if flag in self.values)
-        return {flag.removeprefix("--"): Path(value) for flag, value in given if value}
 
     def refuse_slips(self) -> None:
         """No value is quoted, since it may be a secret."""

@@ -13,7 +13,7 @@ from matchrun.cli.settings import ReadingFlags, load_settings, place_of, reading
 from matchrun.cli.streams import emit, emit_json
 from matchrun.gate.bounds import Drops
 from matchrun.plumbing.options import only
-from matchrun.reports.files import ReportFiles
+from matchrun.reports.files import Pages
 from matchrun.store.folder import locate
 from matchrun.store.reader import is_snapshot
 
@@ -21,7 +21,7 @@ Base = Annotated[str, typer.Argument(help="A run, a target or a saved response."
 Runs = Annotated[list[str], typer.Argument(help="Those to set beside it.")]
 
 
-class Flags(ReadingFlags, Drops):
+class Flags(ReadingFlags, Drops, Pages):
     pass
 
 
@@ -30,14 +30,12 @@ def command(
     base: Base,
     runs: Runs,
     json: o.Json = False,
-    markdown: o.Markdown = None,
-    html: o.Html = None,
     **flags: Unpack[Flags],
 ) -> None:
     """Set runs beside a base, in one table of runs by metrics."""
     settings = load_settings(flags)
     paths = [locate(name, place_of(settings)) for name in (base, *runs)]
-    claim(ReportFiles(markdown=markdown, html=html), *paths, settings["cases"])
+    claim(flags, *paths, settings["cases"])
     # The last snapshot gives the cases and options, wherever it stands.
     keywords = reading(sorted(paths, key=is_snapshot), settings, flags)
     comparison = compare(base, *runs, **keywords, **only(Drops, settings))
@@ -45,5 +43,5 @@ def command(
         emit_json(comparison.to_json())
     else:
         emit(terminal(comparison))
-    comparison.write(markdown=markdown, html=html)
+    comparison.write(**only(Pages, flags))
     raise typer.Exit(comparison.exit_code)

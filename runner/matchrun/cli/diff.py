@@ -11,7 +11,7 @@ from matchrun.cli.outputs import claim, deliver
 from matchrun.cli.settings import ReadingFlags, load_settings, place_of, reading
 from matchrun.gate.bounds import Drops
 from matchrun.plumbing.options import only
-from matchrun.reports.files import ReportFiles
+from matchrun.reports.files import Pages
 from matchrun.store.folder import locate
 
 Side = Annotated[
@@ -22,7 +22,7 @@ FailOnRegression = Annotated[
 ]
 
 
-class Flags(ReadingFlags, Drops):
+class Flags(ReadingFlags, Drops, Pages):
     pass
 
 
@@ -32,15 +32,12 @@ def command(
     new: Side = None,
     fail_on_regression: FailOnRegression = False,
     json: o.Json = False,
-    markdown: o.Markdown = None,
-    html: o.Html = None,
     **flags: Unpack[Flags],
 ) -> None:
     """Compare two runs or saved responses; by default the newest run and the previous one."""
     settings = load_settings(flags)
     paths = [locate(side, place_of(settings)) for side in (old, new) if side]
-    files = ReportFiles(markdown=markdown, html=html)
-    claim(files, *paths, settings["cases"])
+    files = claim(flags, *paths, settings["cases"])
     keywords = reading(paths, settings, flags)
     report = diff(
         old, new, fail_on_regression=fail_on_regression, **keywords, **only(Drops, settings)

@@ -9,7 +9,7 @@ from matchrun.cli.outputs import claim, deliver
 from matchrun.cli.settings import ReadingFlags, load_settings, place_of, reading
 from matchrun.gate.bounds import Bounds
 from matchrun.plumbing.options import only
-from matchrun.reports.files import ReportFiles
+from matchrun.reports.files import Files
 from matchrun.store.folder import locate
 
 Response = Annotated[
@@ -17,7 +17,7 @@ Response = Annotated[
 ]
 
 
-class Flags(ReadingFlags, Bounds):
+class Flags(ReadingFlags, Bounds, Files):
     pass
 
 
@@ -26,17 +26,11 @@ def command(
     response: Response,
     json: o.Json = False,
     quiet: o.Quiet = False,
-    fixture: o.Fixture = None,
-    junit: o.Junit = None,
-    markdown: o.Markdown = None,
-    html: o.Html = None,
-    trec: o.Trec = None,
     **flags: Unpack[Flags],
 ) -> None:
     """Score a saved response or a snapshot, offline."""
     settings = load_settings(flags)
     path = locate(response, place_of(settings))
-    files = ReportFiles(fixture, junit, markdown, html, trec)
-    claim(files, path, settings["cases"])
+    files = claim(flags, path, settings["cases"])
     report = evaluate(path, **reading([path], settings, flags), **only(Bounds, settings))
     deliver(report, files, json=json, quiet=quiet)

@@ -82,7 +82,7 @@ def invoke(arguments: Sequence[str]) -> int:
             )
         if why := without_url_secrets(why.rstrip()):
             say(why)
-        if line and line.report_files:
+        if line and line.values:
             from matchrun.cli.outputs import withdraw_verdicts
 
             withdraw_verdicts(line, why)

@@ -65,15 +65,6 @@ Json = Annotated[bool, option("--json", "Print one JSON object.", OUTPUT)]
 Quiet = Annotated[bool, option("--quiet", "Print nothing unless there is trouble.", OUTPUT)]
 Verbose = Annotated[bool, option("--verbose", "Log each run, attempt and case.", OUTPUT)]
 LogJson = Annotated[bool, option("--log-json", "Log them as JSON lines.", OUTPUT)]
-Fixture = Annotated[
-    Path | None, option("--fixture", "Write the answers as one match response.", OUTPUT, "FILE")
-]
-Junit = Annotated[Path | None, option("--junit", "Write JUnit XML.", OUTPUT, "FILE")]
-Markdown = Annotated[
-    Path | None, option("--markdown", "Write a pull request comment.", OUTPUT, "FILE")
-]
-Html = Annotated[Path | None, option("--html", "Write a page that works offline.", OUTPUT, "FILE")]
-Trec = Annotated[Path | None, option("--trec", "Write TREC qrels and a run.", OUTPUT, "DIR")]
 
 Encoding = Annotated[
     str | None, option("--encoding", "Of a CSV file, such as cp949.", None, "NAME")

@@ -11,14 +11,17 @@ from matchrun.cli.settings import named_files
 from matchrun.cli.streams import emit, emit_json, say
 from matchrun.gate.verdict import Verdict
 from matchrun.plumbing.errors import MatchrunError
-from matchrun.reports.files import ReportFiles
+from matchrun.plumbing.options import only
+from matchrun.reports.files import FORMATS, Files, Pages, ReportFiles
 from matchrun.reports.report import Report
 
 
-def claim(files: ReportFiles, *inputs: str | Path | None) -> None:
+def claim(flags: Pages, *inputs: str | Path | None) -> ReportFiles:
     """Refuse a protected path before the work, and withdraw the verdict that a kill would leave."""
+    files = ReportFiles.of(Files, only(Files, flags))
     files.refuse_to_overwrite(*map(Path, filter(None, inputs)), *named_files())
     files.write_no_verdict("the command has not finished", only_over_older=True)
+    return files
 
 
 def deliver(report: Report, files: ReportFiles, *, json: bool, quiet: bool = False) -> NoReturn:
@@ -41,11 +44,12 @@ def withdraw_verdicts(line: CommandLine, why: str) -> None:
     known = []
     with suppress(MatchrunError):
         known = named_files()
-    for name, path in line.report_files.items():
-        others = [
-            value for flag, values in line.values.items() if flag != f"--{name}" for value in values
-        ]
-        files = ReportFiles(**{name: path})
+    for name, about in FORMATS.items():
+        own = about.flag_for(name)
+        if not (path := line.values.get(own, [""])[-1]):
+            continue
+        others = [value for flag, values in line.values.items() if flag != own for value in values]
+        files = ReportFiles({name: Path(path)})
         with suppress(MatchrunError, OSError, ValueError):
             files.refuse_to_overwrite(*known, *map(Path, [*others, *line.words]))
             files.write_no_verdict(why)

@@ -20,7 +20,11 @@ from matchrun.cli.targets import built_in_matcher, check_flags, configured_match
 from matchrun.plumbing.errors import InputError, MatchrunError, NoVerdictError
 from matchrun.plumbing.files import bundled
 from matchrun.plumbing.options import only
-from matchrun.reports.files import ReportFiles
+from matchrun.reports.files import Files
+
+
+class Flags(Settings, Files):
+    pass
 
 
 @with_flags
@@ -33,12 +37,7 @@ def command(
     quiet: o.Quiet = False,
     verbose: o.Verbose = False,
     log_json: o.LogJson = False,
-    fixture: o.Fixture = None,
-    junit: o.Junit = None,
-    markdown: o.Markdown = None,
-    html: o.Html = None,
-    trec: o.Trec = None,
-    **flags: Unpack[Settings],
+    **flags: Unpack[Flags],
 ) -> None:
     """Send the cases to a matcher, store the answers, score them and diff them."""
     choose_log(verbose=verbose, as_json=log_json, quiet=quiet)
@@ -51,13 +50,12 @@ def command(
         # What the settings say of the team's own matcher does not hold for the built-in one.
         settings["target"], settings["baseline"] = None, flags.get("baseline")
         settings["min"], settings["max"] = flags.get("min", {}), flags.get("max", {})
-    files = ReportFiles(fixture, junit, markdown, html, trec)
 
     with redirect_stdout(sys.stderr):  # A Python matcher's prints must not spoil --json.
         asked = None if sample or repo else configured_matcher(settings)
         is_the_sample = sample and "cases" not in flags
         cases = bundled("sample/cases.json") if is_the_sample else case_file(settings)
-        claim(files, cases, settings["baseline"], settings["ca_file"], settings["against"])
+        files = claim(flags, cases, settings["baseline"], settings["ca_file"], settings["against"])
         asked = asked or built_in_matcher(repo, until, helper)
         with progress_bar(wanted=not (quiet or verbose or log_json)) as on_progress:
             work = run(cases, asked, on_progress=on_progress, **only(RunKeywords, settings))

@@ -4,12 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, Unpack
 
 from matchrun.gate.gates import Gate
 from matchrun.gate.verdict import Verdict, verdict_of
 from matchrun.options import Scoring
 from matchrun.plumbing.files import JsonObject
+from matchrun.reports.files import Files, ReportFiles
 from matchrun.runs import Header, Run
 from matchrun.scoring.changes import Kind
 from matchrun.scoring.diff import Diff
@@ -67,25 +68,13 @@ class Report:
 
         return json_text.plain(json_report.document(self))
 
-    def write(
-        self,
-        *,
-        fixture: str | Path | None = None,
-        junit: str | Path | None = None,
-        markdown: str | Path | None = None,
-        html: str | Path | None = None,
-        trec: str | Path | None = None,
-    ) -> None:
+    def write(self, **files: Unpack[Files]) -> None:
         """Write the files of the flags with these names. A protected path is refused."""
-        from matchrun.reports.files import ReportFiles
-
-        files = ReportFiles(
-            *(Path(p) if p else None for p in (fixture, junit, markdown, html, trec))
-        )
+        wanted = ReportFiles.of(Files, files)
         sides = [self.run, *([self.diff.old] if self.diff else [])]
         inputs = [side.path for side in sides]
-        files.refuse_to_overwrite(*inputs, self.baseline_file)
-        files.write(self)
+        wanted.refuse_to_overwrite(*inputs, self.baseline_file)
+        wanted.write(self)
 
     def __str__(self) -> str:
         from matchrun.reports import terminal
