@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from matchrun.curation.messages import plain_title
-from matchrun.curation.people import People
+from matchrun.curation.mining import People
 from tests.support.builders import read
 
 
@@ -25,6 +25,9 @@ def mine(matchrun, repo):
         ("feat : 캐시 추가 #4", "캐시 추가"),
         ("Feat/#7 캐시 추가", "캐시 추가"),
         ("pkg/store: :bug: PROJ-12 close the file.", "close the file"),
+        ("[Fix]: 패널 레이아웃 수정 (#119)", "패널 레이아웃 수정"),
+        ("[Feat] : [ui]:Add a panel", "Add a panel"),
+        ("#12: [x] :bug: close the file", "close the file"),
         ("UTF-8 names in std::vector", "UTF-8 names in std::vector"),
     ],
 )
@@ -221,3 +224,21 @@ def test_the_ticket_zero_joins_nothing_and_a_changelog_alone_is_no_case(mine, re
     repo.commit("[chore/#0] Delete old images nightly")
     repo.commit("Mention the new pipeline", {"CHANGES.md": "pipeline\n"})
     assert list(mine()) == ["Delete old images nightly", "Set up the pipeline"]
+
+
+def test_a_subject_that_names_only_a_file_is_no_case(mine, repo):
+    repo.commit("Update README.md", {"README.md": "one line\n"})
+    repo.commit("docs: README.md 내용 수정", {"README.md": "another line\n"})
+    repo.commit("Create deploy.yml", {"ci/deploy.yml": "jobs: none\n"})
+    repo.commit("Add files via upload")
+    repo.commit("Explain the retries in README.md", {"README.md": "it retries\n"})
+    repo.commit("Add Client.close")
+    assert list(mine()) == ["Add Client.close", "Explain the retries in README.md"]
+
+
+def test_cases_carry_the_repositorys_id_if_one_is_given(mine, matchrun, repo):
+    repo.commit("Keep sessions in a cache")
+    assert [case.get("repository_ids") for case in mine().values()] == [None]
+    (by_flag,) = mine("--repository-id", 7, out="flag.json").values()
+    matchrun("cases", "mine", "--repo", f"7={repo.path}", "--out", "prefix.json")
+    assert (by_flag["repository_ids"], [by_flag]) == ([7], read("prefix.json")["cases"])

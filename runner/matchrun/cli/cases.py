@@ -13,10 +13,9 @@ from matchrun.cli import options as o
 from matchrun.cli.options import with_flags
 from matchrun.cli.settings import CaseFile, case_file, load_settings, place_of
 from matchrun.cli.streams import emit, emit_lines
-from matchrun.commits.git import Repository
 from matchrun.curation.case_files import append_cases, write_cases
 from matchrun.curation.checking import check_cases
-from matchrun.curation.checkouts import open_checkouts
+from matchrun.curation.checkouts import open_checkouts, open_repository
 from matchrun.curation.importing.importer import import_cases
 from matchrun.curation.mining import mine_cases
 from matchrun.curation.reviewing.pool import from_bm25, from_run, pool
@@ -80,8 +79,11 @@ def check(repo: Repos = None, branch: Branch = None, **flags: Unpack[CaseFile]) 
 
 @command.command()
 def mine(
-    repo: Annotated[Path, o.option("--repo", "The history to draw on.", None, "DIR")],
+    repo: Annotated[str, o.option("--repo", "The history; ID=DIR adds its id.", None, "DIR")],
     out: Out,
+    repository_id: Annotated[
+        int | None, typer.Option(min=0, metavar="N", help="WhyLog's id of that repository.")
+    ] = None,
     until: Annotated[
         str | None, o.option("--until", "Work after this becomes no-match cases.", None, "REV")
     ] = None,
@@ -91,10 +93,10 @@ def mine(
 ) -> None:
     """Make cases out of the changes in a git history."""
     refuse_existing(out)
-    repository = Repository(repo)
-    if repository.is_shallow:
-        log.warning(f"{repo} is a shallow clone, so the cases cover only part of its history")
-    cases, description = mine_cases(repository, until, limit)
+    repository, its_id = open_repository(repo)
+    cases, description = mine_cases(
+        repository, until, limit, its_id if repository_id is None else repository_id
+    )
     write_cases(out, cases, description)
     no_match = sum(not case.should_match for case in cases)
     emit_lines([f"{out}: {counted(len(cases), 'case')}, of which {no_match:,} no-match."])

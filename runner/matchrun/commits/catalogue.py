@@ -5,7 +5,7 @@ from functools import cached_property
 from itertools import takewhile
 
 from matchrun.commits.git import Repository
-from matchrun.commits.history import read_log
+from matchrun.commits.history import in_folder, read_log
 from matchrun.plumbing.errors import InputError
 
 # A bare repository's HEAD may name a branch that nobody ever pushed.
@@ -56,7 +56,8 @@ class Catalogue:
     @cached_property
     def indexed(self) -> frozenset[str]:
         """WhyLog indexes the default branch, without its merges."""
-        return frozenset(self.history_of("--no-merges", *self.default_tips))
+        plain = self.history_of("--no-merges", *self.default_tips)
+        return frozenset(in_folder(self.repository, plain))
 
     def _tips(self, branch: str) -> list[str]:
         refs = (f"refs/heads/{branch}", f"refs/remotes/origin/{branch}")

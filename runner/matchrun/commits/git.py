@@ -18,8 +18,9 @@ class Repository:
         self.path = path
         self.is_shallow = self.text("rev-parse", "--is-shallow-repository").strip() == "true"
         # Git looks upward, so any stray folder would pass for the checkout round it.
-        inside = self.text("rev-parse", "--show-prefix").strip()
-        if inside and not self.text("ls-files", "--", "."):
+        self.folder = self.text("rev-parse", "--show-prefix").rstrip("\n")
+        """Such as `ai/`, where `path` is one folder of a monorepo. Otherwise it is empty."""
+        if self.folder and not self.text("ls-files", "--", "."):
             raise InputError(f"{path}: not a git repository, nor a tracked folder of one")
 
     def resolve(self, revision: str) -> str:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from itertools import chain, islice
@@ -14,6 +14,7 @@ MOST_IDENTIFIERS = 300
 
 _MOST_BYTES_READ = 50_000
 _COMMITS_PER_PROCESS = 1000
+_SUBTREE = "^git-subtree-dir: "
 _IDENTIFIER = re.compile(r"[^\W\d]\w{1,59}")
 _MACHINE_WRITTEN = re.compile(rb"(\.lock|-lock\.\w+|\.sum|\.min\.\w+|\.map|\.svg)\"?$| b/vendor/")
 PATCH_OPTIONS = (
@@ -55,9 +56,32 @@ def read_log(repository: Repository, *revisions: str, only: Iterable[str] = ()) 
     return commits
 
 
+def in_folder(repository: Repository, hashes: Collection[str]) -> set[str]:
+    """Those that belong to the repository's folder, which is all of them outside a monorepo.
+
+    `git subtree add` brings in a history whose paths lack the folder that it was put into.
+    """
+    if not repository.folder or not hashes:
+        return set(hashes)
+    hashes_by_folder = {repository.folder: set(hashes)}
+    for merge in read_log(repository, "--merges", f"--grep={_SUBTREE}", only=hashes):
+        added_as = re.findall(f"(?m){_SUBTREE}(.*)", merge.message)[-1].rstrip("/") + "/"
+        brought = repository.text("rev-list", f"{merge.hash}^1..{merge.hash}^2", "--").split()
+        hashes_by_folder[repository.folder].difference_update(brought)
+        if repository.folder.startswith(added_as):
+            inner = repository.folder.removeprefix(added_as)
+            hashes_by_folder.setdefault(inner, set()).update(brought)
+    touching: set[str] = set()
+    for folder, candidates in hashes_by_folder.items():
+        command = ("diff-tree", "--stdin", "--root", "-r", "-s", "--", f":(top,literal){folder}")
+        touching.update(repository.text(*command, stdin=candidates).split())
+    return touching.intersection(hashes)
+
+
 def with_changes(repository: Repository, commits: Sequence[Commit]) -> list[Commit]:
-    """The commits that are no merge, with what each changed."""
-    plain = [commit for commit in commits if not commit.is_merge]
+    """The commits that are no merge and are `in_folder`, with what each changed."""
+    own = in_folder(repository, [commit.hash for commit in commits if not commit.is_merge])
+    plain = [commit for commit in commits if commit.hash in own]
     batches = [
         plain[start : start + _COMMITS_PER_PROCESS]
         for start in range(0, len(plain), _COMMITS_PER_PROCESS)

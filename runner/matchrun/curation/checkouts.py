@@ -25,16 +25,17 @@ class Checkout(NamedTuple):
 
 def open_checkouts(places: Iterable[str], branch: str | None = None) -> list[Checkout]:
     """Each place is `DIR` or `ID=DIR`. `branch` is their default branch, if git does not know."""
-    checkouts = []
-    for place in dict.fromkeys(places):
-        numbered = re.fullmatch(r"([0-9]{1,18})=(.+)", place)
-        repository_id, folder = (int(numbered[1]), numbered[2]) if numbered else (None, place)
-        # No shell expands the tilde in `2=~/shop`.
-        repository = Repository(
-            Path(folder).expanduser() if folder.startswith("~/") else Path(folder)
-        )
-        checkouts.append(Checkout(Catalogue(repository, branch), repository_id))
-    return checkouts
+    opened = map(open_repository, dict.fromkeys(places))
+    return [Checkout(Catalogue(repository, branch), number) for repository, number in opened]
+
+
+def open_repository(place: str) -> tuple[Repository, int | None]:
+    """The repository at `DIR` or `ID=DIR`, and that id."""
+    numbered = re.fullmatch(r"([0-9]{1,18})=(.+)", place)
+    repository_id, folder = (int(numbered[1]), numbered[2]) if numbered else (None, place)
+    # No shell expands the tilde in `2=~/shop`.
+    path = Path(folder).expanduser() if folder.startswith("~/") else Path(folder)
+    return Repository(path), repository_id
 
 
 def commits_starting_with(prefix: str, checkouts: Iterable[Checkout]) -> list[str]:

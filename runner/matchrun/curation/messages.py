@@ -13,7 +13,7 @@ _PREFIX = re.compile(
            | :\w+: | [\u2600-\u27bf\U0001f300-\U0001faff]\ufe0f?
            | \(?\#\d+\)? | (?!UTF-|SHA-|ISO-)[A-Z]{{2,}}-\d+\b:?
            | [-*](?=\s)
-         )\s*""",
+         )\s*(?:[:\uff1a](?!\w+:)\s*)?                   # [Fix]:""",
     re.VERBOSE,
 )
 _SUFFIX = re.compile(r"(?:\s*\(?(?:#|gh-|GH-)\d+\)?)+\s*$|\.$")
