@@ -10,6 +10,7 @@ import pytest
 from aiohttp import web
 
 from matchrun.matchers.retrying import Pacer
+from matchrun.matchers.whylog import failures
 from matchrun.scoring.metrics import METRICS
 from tests.support.builders import case, commit
 from tests.support.commands import finish, wait_until
@@ -296,14 +297,70 @@ def test_a_404_before_any_answer_stops_the_run_at_once(staging):
     assert "path is wrong" in result.out
 
 
+def from_gemini(code, status, message="no", quotas=(), delay="0s"):
+    """As the service words it. Google puts the quota's name after a long message."""
+    details = [{"violations": [{"quotaId": name} for name in quotas]}, {"retryDelay": delay}]
+    body = {"error": {"code": code, "message": message + " See the docs." * 40, "details": details}}
+    return f"Gemini 임베딩 생성 실패: {code} {status}. {body}"
+
+
+PER_MINUTE, PER_DAY = "EmbedRequestsPerMinute-FreeTier", "EmbedRequestsPerDay-FreeTier"
+
+
 @pytest.mark.parametrize(
-    "fault", [(502, "400 INVALID_ARGUMENT. API key not valid."), (500, "GEMINI_API_KEY is unset")]
+    ("status", "text", "cause"),
+    [
+        (500, "GEMINI_API_KEY가 설정되지 않았습니다.", "key is bad or missing"),
+        (502, from_gemini(400, "INVALID_ARGUMENT", "API key not valid."), "key is bad or missing"),
+        (502, from_gemini(403, "PERMISSION_DENIED", "Check quota."), "may be revoked"),
+        (502, from_gemini(401, "UNAUTHENTICATED"), "may be revoked"),
+        (502, from_gemini(404, "NOT_FOUND"), "may be retired"),
+        (502, from_gemini(404, "Not Found"), "may be retired"),
+        (502, from_gemini(400, "FAILED_PRECONDITION"), "region or account"),
+        (502, from_gemini(429, "RESOURCE_EXHAUSTED", "limit: 0, model"), "no further call"),
+        (
+            502,
+            from_gemini(429, "RESOURCE_EXHAUSTED", quotas=[PER_MINUTE, PER_DAY]),
+            f"daily Gemini quota is spent ({PER_DAY})",
+        ),
+    ],
+    ids=lambda value: str(value)[:45],
 )
-def test_a_bad_gemini_key_stops_the_run_at_once(staging, fault):
-    staging.service.fault = lambda call, _: call.is_write and error(*fault)
+def test_a_refusal_by_gemini_that_no_retry_cures_stops_the_run_at_once(
+    staging, status, text, cause
+):
+    staging.service.fault = lambda call, _: call.is_write and error(status, text)
     result = staging.run("--concurrency", 1)
-    assert (result.code, staging.service.asked_titles) == (3, ["a"])
-    assert "Gemini API key is bad or missing" in result.out
+    assert (result.code, staging.service.asked_titles, staging.scratch_ids) == (3, ["a"], [])
+    assert cause in result.out
+
+
+@pytest.mark.parametrize(
+    ("text", "attempts", "cause"),
+    [
+        (from_gemini(400, "INVALID_ARGUMENT"), 1, "Gemini refuses the request"),
+        (
+            from_gemini(429, "RESOURCE_EXHAUSTED", "limit: 100", [PER_MINUTE], "0.01s"),
+            3,
+            PER_MINUTE,
+        ),
+        (from_gemini(503, "UNAVAILABLE"), 3, "503 UNAVAILABLE"),
+        ("upstream 10.0.0.4:404 is unreachable", 3, "unreachable"),
+    ],
+    ids=range(4),
+)
+def test_any_other_502_costs_only_its_case(staging, text, attempts, cause):
+    service = staging.service
+    service.fault = lambda call, _: title_in(service, call) == "a" and error(502, text)
+    report = staging.run("--retries", 2, "--json").json
+    assert (report["passed_cases"], service.asked_titles.count("a")) == (2, attempts)
+    assert cause in report["cases"][0]["error"]
+
+
+@pytest.mark.parametrize(("delay", "wait"), [("34.5s", 34.5), ("9000s", 120)])
+def test_the_wait_that_gemini_asks_for_is_honoured(delay, wait):
+    text = "502: " + from_gemini(429, "RESOURCE_EXHAUSTED", quotas=[PER_MINUTE], delay=delay)
+    assert failures.from_gemini(text).retry_after == wait
 
 
 def test_rate_spaces_the_requests_of_a_run(staging):

@@ -16,9 +16,14 @@ from matchrun.plumbing.strict_json import JsonError, parse_json
 RETRIED_STATUSES = frozenset({408, 429, 500, 502, 503, 504, *range(520, 531)})
 MAX_RETRY_AFTER_SECONDS = 120.0
 
-_NAMES_A_QUOTA = re.compile(rb"RESOURCE_EXHAUSTED|quota", re.IGNORECASE)
-_NAMES_A_BAD_KEY = re.compile(rb"API key (not valid|expired)|API_KEY_INVALID")
-_NAMES_A_MISSING_KEY = re.compile(rb'"message":\s*"GEMINI_API_KEY')
+# The service passes on the text of Google's client: "429 RESOURCE_EXHAUSTED. {'error': ...}".
+_GEMINI_STATUS = re.compile(r"\b(4\d\d) (?:[A-Z_]{8,}\b|[\w ]{1,40}\. \{)")
+_BAD_KEY = re.compile(r"API key (not valid|expired)|API_KEY_INVALID|(^|\d{3}:? )GEMINI_API_KEY")
+_QUOTA = re.compile(r"RESOURCE_EXHAUSTED|quota", re.IGNORECASE)
+_QUOTA_NAME = re.compile(r"quotaId\W+([\w-]{1,100})")
+_DAILY = re.compile(r"per[ _]?day", re.IGNORECASE)
+_UNPAID = re.compile(r"limit: 0\b|credits are depleted|spending cap")
+_RETRY_DELAY = re.compile(r"retryDelay\W+([\d.]+)s")
 
 
 class WrongPathError(FatalError):
@@ -47,8 +52,11 @@ def from_status(
     message = f"HTTP {status} from {path}: {describe_body(body, has_secrets=has_secrets)}"
     if status in (401, 403, 407):
         return FatalError(f"access was refused; check the token and the headers. {message}")
-    if status >= 500 and (_NAMES_A_BAD_KEY.search(body) or _NAMES_A_MISSING_KEY.search(body)):
-        return FatalError(f"the service's Gemini API key is bad or missing. {message}")
+    retry_after = parse_retry_after(response.headers.get("Retry-After"), datetime.now(UTC))
+    if status >= 500 and (failure := from_gemini(message)):
+        if isinstance(failure, TransientError):
+            failure.retry_after = retry_after or failure.retry_after
+        return failure
     if status == HTTPStatus.NOT_FOUND and has_answered:
         return TransientError(message)  # A gateway forgets its routes while it restarts.
     if status in (404, 405):
@@ -57,15 +65,44 @@ def from_status(
         return WantsMeetingError(message)
     if status not in RETRIED_STATUSES:
         return AskError(message, may_land=status >= 500)
+    # A gateway's error says nothing of what became of the request behind it.
+    may_land, overload = status not in (429, 500), status in (429, 503)
+    return TransientError(message, overload=overload, retry_after=retry_after, may_land=may_land)
 
-    # WhyLog passes on its model's 429 as a 502. Any other 502 may be a gateway's, which
-    # says nothing of what became of the request behind it.
-    quota = status == HTTPStatus.BAD_GATEWAY and bool(_NAMES_A_QUOTA.search(body))
+
+def from_gemini(text: str) -> AskError | None:
+    """What a refusal by Gemini means, in the text of a 5xx or of a failed analyze run.
+
+    None if the text names none. The cause comes first, since a long text is cut before it is shown.
+    """
+    status = int(found[1]) if (found := _GEMINI_STATUS.search(text)) else None
+    if _BAD_KEY.search(text):
+        return FatalError(f"the service's Gemini API key is bad or missing. {text}")
+    if status in (401, 403):
+        return FatalError(f"Gemini refuses the service's API key, which may be revoked. {text}")
+    if status == HTTPStatus.NOT_FOUND:
+        return FatalError(f"Gemini does not know the service's model, which may be retired. {text}")
+    if status and "FAILED_PRECONDITION" in text:
+        return FatalError(f"Gemini does not serve the service's region or account. {text}")
+    if status == HTTPStatus.TOO_MANY_REQUESTS or (status is None and _QUOTA.search(text)):
+        return _from_quota(text)
+    if status and status not in (408, 409, 499):
+        return AskError(f"Gemini refuses the request. {text}")
+    return None
+
+
+def _from_quota(text: str) -> AskError:
+    names = list(dict.fromkeys(_QUOTA_NAME.findall(text)))
+    named = f" ({', '.join(list(filter(_DAILY.search, names)) or names)})" if names else ""
+    if _UNPAID.search(text):
+        return FatalError(f"the service's Gemini plan allows no further call{named}. {text}")
+    if _DAILY.search(text):
+        return FatalError(f"the service's daily Gemini quota is spent{named}. {text}")
+    delay = _RETRY_DELAY.search(text)
     return TransientError(
-        message,
-        overload=quota or status in (429, 503),
-        retry_after=parse_retry_after(response.headers.get("Retry-After"), datetime.now(UTC)),
-        may_land=status not in (429, 500) and not quota,
+        f"Gemini's quota is reached{named}. {text}" if names else text,
+        overload=True,
+        retry_after=parse_retry_after(delay and delay[1], datetime.now(UTC)),
     )
 
 
