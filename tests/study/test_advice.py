@@ -136,7 +136,7 @@ def test_broken_no_match_cases_are_said_and_beyond_chance_they_decide(advice, br
     assert f"breaks {broken} of 10 no-match cases" in line
     report = [row.split() for row in Path("study/report.txt").read_text().splitlines()]
     assert report[2][:4] == ["Calls", "Pages", "False", "positives"]
-    assert report[3][2:5] == ["0", "3,000", str(10 - broken)]
+    assert report[3][1:4] == ["0", "3,000", str(10 - broken)]
     assert report[4][1:4] == ["600", "1,200", "10"]
 
 
