@@ -7,6 +7,7 @@ import signal
 import sys
 import traceback
 from collections.abc import Sequence
+from functools import cache
 from importlib import import_module
 from pathlib import Path
 from typing import Annotated, Any, NoReturn
@@ -60,7 +61,7 @@ def invoke(arguments: Sequence[str]) -> int:
         line = None
         choose_log(as_json="--log-json" in arguments)  # For a mistake in the flags too.
         try:
-            program = typer.main.get_command(_application(arguments))
+            program = _program(tuple(name for name in arguments[:1] if name in COMMANDS))
             line = CommandLine.read(program, arguments)
             line.refuse_slips()
             return int(program.main(list(arguments), "matchrun", standalone_mode=False) or 0)
@@ -89,7 +90,8 @@ def invoke(arguments: Sequence[str]) -> int:
         return int(code)
 
 
-def _application(arguments: Sequence[str]) -> typer.Typer:
+@cache
+def _program(called: tuple[str, ...]) -> Any:
     """Only the command that is called gets imported."""
     app = typer.Typer(
         add_completion=False,
@@ -98,13 +100,13 @@ def _application(arguments: Sequence[str]) -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"]},
     )
     app.callback()(_matchrun)
-    for name in [name for name in arguments[:1] if name in COMMANDS] or COMMANDS:
+    for name in called or COMMANDS:
         command = import_module(f"matchrun.cli.{name}").command
         if isinstance(command, typer.Typer):
             app.add_typer(command, name=name)
         else:
             app.command(name)(command)
-    return app
+    return typer.main.get_command(app)
 
 
 def _interrupt(number: int, _frame: object) -> NoReturn:
