@@ -18,17 +18,24 @@ def chart(page, title):
 
 
 def readout(figure):
-    headings, values = (figure.locator(f".readout {t}").all_text_contents() for t in ("dt", "dd"))
-    return dict(zip(headings, values, strict=True))
+    """The chosen column's name, note and values."""
+    return figure.evaluate(
+        """figure => Object.fromEntries([
+            ["name", figure.querySelector(".chosen").textContent],
+            ["note", figure.querySelector(".note").textContent],
+            ...[...figure.querySelectorAll(".readout div")].map(
+                pair => [pair.firstChild.textContent, pair.lastChild.textContent]),
+        ])"""
+    )
 
 
 def walk(figure):
-    """What the keyboard reads from left to right: each column's name, note and values."""
+    """What the keyboard reads from left to right."""
     plot, columns = figure.get_by_role("slider"), []
+    plot.focus()
     for step in range(int(plot.get_attribute("aria-valuemax")) + 1):
-        plot.press("ArrowRight" if step else "Home")
-        name, note = (figure.locator(part).text_content() for part in (".chosen", ".note"))
-        columns.append({"name": name, "note": note} | readout(figure))
+        figure.page.keyboard.press("ArrowRight" if step else "Home")
+        columns.append(readout(figure))
     return columns
 
 

@@ -1,8 +1,8 @@
-import shutil
-from contextlib import ExitStack
+import asyncio
+from collections import defaultdict
+from contextlib import contextmanager
 from pathlib import Path
 
-import pytest
 from playwright.sync_api import sync_playwright
 
 LAPTOP = {"viewport": {"width": 1280, "height": 720}}
@@ -10,30 +10,50 @@ PHONE = {"viewport": {"width": 360, "height": 640}, "has_touch": True, "is_mobil
 
 
 class Browser:
-    """Calling it opens a file. `troubles` gathers what a page logs, shows or asks for."""
+    """Calling it opens a file. `troubles` gathers what a page logs, shows or asks for.
 
-    def __init__(self):
-        self.troubles, self._exits, self._browser = [], ExitStack(), None
-        self._chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-        if self._chromium is None:
-            pytest.skip("no chromium on PATH")
+    Chromium and its tabs take far longer to start than a test takes, so all tests share them.
+    """
+
+    def __init__(self, chromium):
+        self.troubles, self._chromium = [], chromium
+        self._idle, self._open = defaultdict(list), []
 
     def __call__(self, name, view="", device=LAPTOP):
-        if self._browser is None:
-            # Started only now: Playwright's event loop cannot share a thread with a run's.
-            chromium = self._exits.enter_context(sync_playwright()).chromium
-            launched = chromium.launch(executable_path=self._chromium)
-            self._browser = self._exits.enter_context(launched)
-        page, note = self._browser.new_page(offline=True, **device), self.troubles.append
+        asyncio._set_running_loop(self._loop)
+        idle = self._idle[str(device)]
+        page = idle.pop() if idle else self._new_page(device)
+        self._open.append((page, idle))
+        page.goto(Path(name).resolve().as_uri() + view)
+        return page
+
+    def _new_page(self, device):
+        page, note = self._launched.new_page(offline=True, **device), self.troubles.append
         page.on("pageerror", lambda error: note(error))
         page.on("console", lambda message: note(message.text))
         page.on("dialog", lambda dialog: (note(dialog.message), dialog.dismiss()))
         page.on("request", lambda request: request.is_navigation_request() or note(request.url))
-        page.goto(Path(name).resolve().as_uri() + view)
         return page
 
-    def close(self):
-        self._exits.close()
+    def release(self):
+        """Empty the tabs, and free the thread: Playwright's loop cannot share it with a run's."""
+        while self._open:
+            page, idle = self._open.pop()
+            page.emulate_media(color_scheme="light")
+            page.goto("about:blank")
+            idle.append(page)
+        asyncio._set_running_loop(None)
+
+    @contextmanager
+    def running(self):
+        with sync_playwright() as playwright:
+            self._loop = asyncio.get_running_loop()
+            flags = ["--disable-gpu"]
+            self._launched = playwright.chromium.launch(executable_path=self._chromium, args=flags)
+            self.release()
+            yield self
+            asyncio._set_running_loop(self._loop)
+            self._launched.close()
 
 
 def listed(page):
