@@ -50,6 +50,8 @@ class Answer(Struct, frozen=True, gc=False):
     recommendations: tuple[Recommendation, ...] = ()
     error: str | None = None
     attempts: int = 1
+    meeting: str | None = None
+    """A digest of the questions that were sent together, which share their attempts."""
     latency_ms: float | None = None
     response: Any = None
     """The whole response, until a snapshot has stored it."""

@@ -58,7 +58,7 @@ def test_a_header_can_come_from_a_variable(configure, matchrun, service, monkeyp
     [
         ("", [], "no target"),
         ("url = URL", [], "no repository id"),
-        ("url = URL\nrepository_id = 1\n[targets.staging]", ["--target", "stagin"], "has no url"),
+        ("url = URL\nrepository_id = 1\n[targets.staging]", ["--target", "prod"], "has no url"),
         ("[targets.s]\nrepository_ids = 1", [], "did you mean repository_id?"),
         ("", ["--sample", "--confidence-threshold", 101], "from 0 to 100"),
         ("", ["--sample", "--top-k", 100_000], "limit of 1,000"),
@@ -121,3 +121,35 @@ def test_bounds_are_settings_that_a_flag_overrides_metric_by_metric(
     assert matchrun("run", "--sample").code == 0
     monkeypatch.setenv("MATCHRUN_MIN", "mean_reciprocal_rank=0.5, recall_at_k=1")
     assert matchrun("run").code == 0
+
+
+@pytest.mark.parametrize(
+    ("table", "name", "code"),
+    [
+        ("staging", "Staging", 2),
+        ("staging", "stagign", 2),
+        ("Staging-EU", "staging_eu", 2),
+        ("staging", "staging", 1),
+        ("staging", "staging2", 0),
+        ("staging", "prod", 0),
+    ],
+)
+def test_a_slip_in_a_targets_name_does_not_shed_its_limits(
+    configure, matchrun, service, table, name, code
+):
+    configure(f"repository_id = 1\n[targets.{table}]\nmin = {{ recall_at_k = 1 }}")
+    result = matchrun("run", "--target", name, "--url", service.url)
+    assert (result.code, f"did you mean '{table}'?" in result.err) == (code, code == 2)
+
+
+@pytest.mark.parametrize("table", ["", "[targets.staging]"])
+@pytest.mark.parametrize("value", ["", " "])
+def test_an_empty_url_variable_never_falls_back_to_another_url(
+    configure, matchrun, service, monkeypatch, table, value
+):
+    configure(f"repository_id = 1\n{table}\nurl = URL")
+    monkeypatch.setenv("MATCHRUN_URL", value)
+    target = ("--target", "staging") if table else ()
+    result = matchrun("run", *target)
+    assert (result.code, "MATCHRUN_URL" in result.err, service.calls) == (2, True, [])
+    assert matchrun("run", *target, "--url", service.url).code == 0

@@ -4,10 +4,10 @@ from pathlib import Path
 
 from aiohttp import ClientSession, web
 
-from matchrun import Case, WhyLog, run
+from matchrun import Case, Recommendation, WhyLog, run
 from matchrun.api.serve import replay_backend
 from matchrun.matchers.whylog.server import serving
-from tests.support.builders import case, commit, read
+from tests.support.builders import case, commit, read, sha
 from tests.support.commands import finish
 from tests.support.shared import ROOT
 
@@ -69,3 +69,18 @@ async def test_a_replay_knows_its_meetings_its_repositories_and_its_notice(team,
             (application,) = (await match("real-7", *repository_ids))["applications"]
             assert application["recommended_commits"] == service.commits["a"][kept]
         assert (await match("unknown", 1))["applications"] == []
+
+
+def test_the_built_in_matchers_fixture_names_each_commits_repository(matchrun):
+    matchrun("run", "--sample", "--fixture", "f.json")
+    applications = read("f.json")["result"]["applications"]
+    assert {c["repository_id"] for a in applications for c in a["recommended_commits"]} == {1}
+
+
+async def test_a_functions_replay_names_the_repository_that_is_searched(team):
+    cases = [Case(**case("a")), Case(**case("b", repository_ids=[4]))]
+    report = await run(cases, lambda query: [Recommendation(sha(query.title))])
+    async with serving(replay_backend(report.run.path)) as url:
+        (await run(cases, WhyLog(url, [7]))).write(fixture="f.json")
+    applications = read("f.json")["result"]["applications"]
+    assert [a["recommended_commits"][0]["repository_id"] for a in applications] == [7, 4]

@@ -193,7 +193,7 @@ async def _fill(
     options = writer.header.options
 
     def store(job: Job, case: Case, answer: Answer) -> None:
-        writer.add(case, job.repeat, answer, job.meeting.digest())
+        writer.add(case, job.repeat, answer)
         if on_progress:
             on_progress(*writer.progress)
 

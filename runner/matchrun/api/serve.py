@@ -1,5 +1,6 @@
 """What a stand-in for WhyLog answers from: the built-in matcher, or a stored run."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from matchrun.answers import Answer, Query
@@ -19,8 +20,7 @@ def built_in_backend(repo: Path | None, until: str | None, helper: bool) -> Back
     search, _ = built_in(repo, until, helper)
 
     def recommend(query: Query) -> list[JsonObject]:
-        own = {"repository_id": query.repository_ids[0]}
-        return [with_required_keys(commit_json(found)) | own for found in search(query)]
+        return [with_required_keys(commit_json(c), query.repository_ids) for c in search(query)]
 
     return Backend(recommend)
 
@@ -32,8 +32,8 @@ def replay_backend(path: Path) -> Backend:
     queries = [query_of(case, tuple(run.repository_ids), options["top_k"]) for case in run.cases]
     worst = [judge_repeats(case, run.answers[case.case_id], options).answer for case in run.cases]
 
-    def commits_of(answer: Answer) -> list[JsonObject]:
-        return list(next(applications(run, [answer])).get("recommended_commits") or [])
+    def commits_of(answer: Answer, searched: Sequence[int]) -> list[JsonObject]:
+        return list(next(applications(run, [answer], [searched])).get("recommended_commits") or [])
 
     meetings = dict.fromkeys(filter(None, (FIXTURE_MEETING_ID, options["meeting_id"])), queries)
     return Backend(

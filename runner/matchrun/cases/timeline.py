@@ -1,11 +1,27 @@
-"""WhyLog's rules for a case's timeline."""
+"""What WhyLog demands of the cases that it stores: of each timeline, and of a meeting's size."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+from pydantic import TypeAdapter, ValidationError
 
 from matchrun.cases.case import Case
 
 TEXT_KEYS = ("timestamp", "step", "content", "utterance")
 STEPS = ("이슈제기", "대안논의", "적용합의")
+MAX_MEETING_SIZE = 100
+"""The service embeds a meeting in one call, and Gemini takes no more texts than this."""
+
+_MEMBER_ID = TypeAdapter[int | None](int | None)  # As lax as the service, which takes "7".
+
+
+def oversized_meetings(cases: Iterable[Case]) -> Iterator[str]:
+    for group, size in Counter(case.meeting_group for case in cases).items():
+        if group is not None and size > MAX_MEETING_SIZE:
+            yield (
+                f"meeting_group {group!r}: has {size:,} cases, "
+                f"and the service stores at most {MAX_MEETING_SIZE} in a meeting"
+            )
 
 
 def refused_items(case: Case) -> Iterator[str]:
@@ -13,6 +29,10 @@ def refused_items(case: Case) -> Iterator[str]:
     for number, item in enumerate(case.timeline):
         if lacking := [key for key in TEXT_KEYS if not isinstance(item.get(key), str)]:
             yield f"timeline[{number}]: needs {', '.join(lacking)}, as text"
+        try:
+            _MEMBER_ID.validate_python(item.get("member_id"))
+        except ValidationError:
+            yield f"timeline[{number}]: member_id must be a whole number, or left out"
 
 
 def skipped_items(case: Case) -> Iterator[str]:

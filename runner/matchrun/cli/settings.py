@@ -1,8 +1,9 @@
 """Settings: flags, then `MATCHRUN_*` variables, then `matchrun.toml`."""
 
 import os
+import re
 import tomllib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -55,12 +56,24 @@ def load_settings(flags: Mapping[str, object]) -> Settings:
     common, targets = read_settings_file()
     name = (common | variables | given).get("target")
     if name is not None and name not in targets:
-        # A misspelt name must not fall through to the service that the file names for all.
+        _refuse_a_near_miss(str(name), targets)
+        # An unknown name must not fall through to the service that the file names for all.
         common = {key: value for key, value in common.items() if key not in _WHAT_TO_ASK}
     merged: Table = {}
     for layer in (common, targets.get(name, {}), variables, given):
         merged = _overridden(merged, layer)
     return only(Settings, {key: _from_home(v) for key, v in read(Settings, merged).items()})
+
+
+def _refuse_a_near_miss(name: str, targets: Iterable[str]) -> None:
+    """It would run without that target's limits. A name with another number is no slip."""
+    for known in targets:
+        same_numbers = re.findall(r"\d", name) == re.findall(r"\d", known)
+        if same_numbers and likely_meant(name, [re.sub(r"\W", "", known.casefold())]):
+            raise InputError(
+                f"{SETTINGS_FILE} has no target {name!r}; did you mean {known!r}? "
+                "If it is another target, give it a table of its own there"
+            )
 
 
 def _overridden(lower: Table, higher: Mapping[str, Any]) -> Table:
@@ -133,7 +146,8 @@ def _from_environment() -> Table:
                 raise InputError(
                     f"{variable} is no setting; did you mean {_PREFIX}{meant.upper()}?"
                 )
-    return {key: value for key, value in found.items() if value}
+    # An empty URL stays, to be refused where one is needed: the file's would be another service.
+    return {key: value for key, value in found.items() if value or key == "url"}
 
 
 def read_settings_file() -> tuple[Table, dict[Any, Table]]:

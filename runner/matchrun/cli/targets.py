@@ -41,6 +41,8 @@ def configured_matcher(settings: Settings) -> Matcher:
         return _python_matcher(settings["matcher"], settings["repository_id"])
     if settings["url"] is None:
         raise InputError(_why_there_is_none(settings["target"]))
+    if not settings["url"].get_secret_value().strip():
+        raise InputError("MATCHRUN_URL or url is empty; set it to the service's URL, or unset it")
 
     from matchrun.matchers.whylog.service import WhyLog
 

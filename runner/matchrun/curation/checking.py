@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from matchrun.cases.case import LABEL_KEYS, Case, Role
-from matchrun.cases.timeline import refused_items, skipped_items
+from matchrun.cases.timeline import oversized_meetings, refused_items, skipped_items
 from matchrun.commits.catalogue import CHECKED_OUT, EVERY_TIP, Catalogue
 from matchrun.commits.history import Commit, in_folder, read_log
 from matchrun.commits.lookup import changed_lines, object_kinds, patch_ids, touched_paths
@@ -29,7 +29,7 @@ class Succession(NamedTuple):
 
 def check_cases(cases: Sequence[Case], checkouts: Sequence[Checkout] = ()) -> Findings:
     """Without a checkout the hashes go unchecked. Raises `InputError` if one is too shallow."""
-    findings = Findings([], [])
+    findings = Findings(list(oversized_meetings(cases)), [])
     sources = [CheckoutFacts(checkout, cases) for checkout in checkouts]
     _require_depth(cases, checkouts)
     for case in cases:

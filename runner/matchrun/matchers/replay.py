@@ -14,9 +14,9 @@ class Replay:
     def __init__(
         self,
         recorded: Sequence[tuple[Query, Answer]],
-        commits_of: Callable[[Answer], list[JsonObject]],
+        commits_of: Callable[[Answer, Sequence[int]], list[JsonObject]],
     ) -> None:
-        """`commits_of` gives an answer's list as the service wrote it."""
+        """`commits_of` gives an answer's list as the service wrote it, from those repositories."""
         self._commits_of = commits_of
         self._by_title = defaultdict(list)
         for query, answer in recorded:
@@ -29,7 +29,7 @@ class Replay:
             return []
         if answer.error is not None:
             raise AskError(f"the recorded run got an error for it: {answer.error}")
-        commits = self._commits_of(answer)
+        commits = self._commits_of(answer, asked.repository_ids or query.repository_ids)
         was_cut = len(commits) >= asked.top_k
         if not wanted.issuperset(asked.repository_ids):
             commits = [c for c in commits if (c or {}).get("repository_id") in (None, *wanted)]

@@ -17,7 +17,8 @@ def render(report: Report) -> str | None:
     ]
     if any(answer.error is not None for answer in answers):
         return None
-    answered = zip(responses.applications(run, answers), run.cases, strict=True)
+    searched = (case.repository_ids or run.repository_ids for case in run.cases)
+    answered = zip(responses.applications(run, answers, searched), run.cases, strict=True)
     applications = [_under_its_case(application, case) for application, case in answered]
     own_ids = sorted({number for case in run.cases for number in case.repository_ids})
     repository_ids = [*run.repository_ids]

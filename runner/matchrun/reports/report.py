@@ -148,7 +148,13 @@ class Report:
     @cached_property
     def effort(self) -> Effort:
         answers = list(self.run.every_answer())
-        retries = sum(answer.attempts - 1 for answer in answers if answer.attempts)
+        retried = {
+            (answer.meeting or case.case_id, repeat): answer.attempts - 1
+            for case in self.run.cases
+            for repeat, answer in enumerate(self.run.answers[case.case_id])
+            if answer.attempts > 1
+        }
+        retries = sum(retried.values())
         latencies = sorted(a.latency_ms for a in answers if a.latency_ms is not None)
         if not latencies:
             return Effort(None, None, retries)

@@ -137,6 +137,7 @@ def _answer(line: AnswerLine, offset: int) -> Answer:
     return structs.replace(
         answer,
         attempts=line.attempts,
+        meeting=line.meeting,
         latency_ms=line.latency_ms,
         offset=offset,
         carried_from=line.at if line.carried else None,

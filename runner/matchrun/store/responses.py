@@ -39,13 +39,15 @@ def read_saved_response(path: Path, cases: Sequence[Case]) -> Run:
     return Run(name=str(path), path=path, cases=cases, answers=answers, repository_ids=ids)
 
 
-def applications(run: Run, answers: Iterable[Answer]) -> Iterator[JsonObject]:
-    """The whole application behind each answer, as the service wrote it."""
-    for answer, response in _responses(run, answers):
+def applications(
+    run: Run, answers: Iterable[Answer], searched: Iterable[Sequence[int]]
+) -> Iterator[JsonObject]:
+    """The whole application behind each answer. `searched` has the repository ids of each."""
+    for (answer, response), ids in zip(_responses(run, answers), searched, strict=True):
         application = response.raw[answer.application or 0]
-        if run.header and run.header.target.url is None:
+        if run.header and (run.header.target.function or run.header.target.matcher):
             commits = application["recommended_commits"]
-            application["recommended_commits"] = list(map(with_required_keys, commits))
+            application["recommended_commits"] = [with_required_keys(c, ids) for c in commits]
         yield application
 
 

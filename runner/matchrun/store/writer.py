@@ -52,14 +52,14 @@ class SnapshotWriter:
         for repeat in range(1, self.header.options["repeat"] + 1):
             yield from ((case, repeat) for case in self.cases if not self.answer(case, repeat))
 
-    def add(self, case: Case, repeat: int, answer: Answer, meeting: str | None = None) -> None:
+    def add(self, case: Case, repeat: int, answer: Answer) -> None:
         position = self._positions[case.case_id]
         line = AnswerLine(
             position=position,
             repeat=repeat,
             at=answer.carried_from or now(),
             carried=answer.carried_from is not None,
-            meeting=meeting,
+            meeting=answer.meeting,
             attempts=answer.attempts,
             latency_ms=answer.latency_ms,
             error=answer.error,

@@ -110,3 +110,30 @@ def test_a_timeline_that_the_service_would_refuse_costs_no_call(staging):
     assert "case 'b': timeline[1]: needs timestamp, utterance" in result.err
     staging.use_cases(case("a", timeline=[STEP | {"step": "agreement"}]))
     assert "skips unknown timeline steps" in staging.run().err
+
+
+@pytest.mark.parametrize(
+    ("size", "member_id", "problem"),
+    [
+        (101, None, "has 101 cases"),
+        (1, "kim", "member_id must be a whole number"),
+        (1, 1.5, "member_id must be a whole number"),
+        (100, "7", None),
+    ],
+)
+def test_check_and_run_refuse_what_the_service_would(staging, matchrun, size, member_id, problem):
+    keys = {"meeting_group": "retro", "timeline": [STEP | {"member_id": member_id}]}
+    staging.use_cases(*(case(f"c{n}", **keys) for n in range(size)))
+    checked, run = matchrun("cases", "check"), staging.run("--case", "c0")
+    if problem:
+        assert (checked.code, run.code, staging.service.calls) == (1, 2, [])
+        assert (problem in checked.out, problem in run.err) == (True, True)
+    else:
+        assert (checked.code, run.code) == (0, 0)
+
+
+def test_a_meetings_retry_is_counted_once(grouped, matchrun):
+    faults = [error(500), error(500)]
+    grouped.service.fault = lambda call, _: len(call.applications) > 1 and faults and faults.pop()
+    assert grouped.run("--json", "--repeat", 2).json["retries"] == 2
+    assert matchrun("evaluate", "--response", "staging", "--json").json["retries"] == 2

@@ -13,6 +13,7 @@ from matchrun.curation.references import read_reference
 from matchrun.curation.reviewing.labels import CaseFile
 from matchrun.curation.reviewing.pool import Card
 from matchrun.curation.reviewing.session import Session
+from matchrun.plumbing.errors import InputError
 from matchrun.plumbing.text import counted
 
 
@@ -23,7 +24,13 @@ def open_case_file(path: Path, labeller: str | None) -> CaseFile:
 
 def review_in_terminal(file: CaseFile, cards: Sequence[Card], checkouts: Sequence[Checkout]) -> int:
     """Returns how many changes were saved."""
-    from matchrun.curation.reviewing.terminal import show  # Only a terminal needs termios.
+    try:
+        from matchrun.curation.reviewing.terminal import show
+    except ModuleNotFoundError as error:
+        raise InputError(
+            f"a review reads single keys through {error.name}, which this system lacks; "
+            "use WSL on Windows, or redirect the output to a file to list what is unlabelled"
+        ) from None
 
     repositories = [checkout.catalogue.repository for checkout in checkouts]
     lookup = lru_cache(maxsize=64)(partial(read_details, repositories)) if checkouts else None

@@ -59,11 +59,15 @@ def commit_json(recommendation: Recommendation) -> JsonObject:
     }
 
 
-def with_required_keys(commit: JsonObject) -> JsonObject:
-    """A Python matcher's commit, with blanks for the rest of what WhyLog's schema requires."""
+def with_required_keys(commit: JsonObject, repository_ids: Sequence[int]) -> JsonObject:
+    """A Python matcher's commit, with blanks for the rest of what WhyLog's schema requires.
+
+    The back end drops a commit that names no repository, so it names the first that was searched.
+    """
     parts = dict.fromkeys(_SCORE_PARTS, 0) | {"total": round(commit.get("confidence") or 0)}
     parts |= commit.get("score_breakdown", {})
-    return {"reason": "", "score_detail": ""} | commit | {"score_breakdown": parts}
+    rest = {"repository_id": next(iter(repository_ids), None), "reason": "", "score_detail": ""}
+    return rest | commit | {"score_breakdown": parts}
 
 
 def _plain(number: float) -> float | None:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from matchrun.answers import Answer, Query
 from matchrun.cases.case import Case
-from matchrun.cases.timeline import refused_items, skipped_items
+from matchrun.cases.timeline import oversized_meetings, refused_items, skipped_items
 from matchrun.matchers.base import Matcher, Session, Setup
 from matchrun.matchers.failures import AskError, FatalError, TransientError
 from matchrun.matchers.retrying import Attempts
@@ -73,8 +73,9 @@ class WhyLog(Matcher):
             return
         if top_k > MAX_TOP_K:
             raise InputError(f"top_k: the service returns at most {MAX_TOP_K}")
-        stored = [] if self.meeting_id else [case for case in cases if case.timeline]
-        if refused := [f"case {c.case_id!r}: {p}" for c in stored for p in refused_items(c)]:
+        stored = () if self.meeting_id else cases
+        refused = [f"case {c.case_id!r}: {p}" for c in stored for p in refused_items(c)]
+        if refused := [*oversized_meetings(stored), *refused]:
             raise InputError.listing("what WhyLog would be sent", refused)
         if skipping := [case.case_id for case in stored if any(skipped_items(case))]:
             log.warning("the service skips unknown timeline steps", cases=some_of(skipping))
