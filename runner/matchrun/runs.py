@@ -60,6 +60,8 @@ class GateOptions(Scoring):
 
     repeat: Annotated[PositiveInt, Field(default=1)]
     meeting_id: Annotated[str | None, Field(default=None)]
+    corpus: Annotated[str | None, Field(default=None)]
+    """The digest of the corpus that was asked. None for a live index."""
 
 
 class RunOptions(GateOptions):

@@ -78,6 +78,7 @@ async def run(
             repeat=chosen["repeat"],
             protocol=matcher.protocol,
             meeting_id=matcher.meeting_id,
+            corpus=matcher.corpus,
             headers_digest=matcher.routing_digest(),
         ),
         label=storable(chosen["label"]) if chosen["label"] else None,

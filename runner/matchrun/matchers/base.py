@@ -51,6 +51,8 @@ class Matcher(ABC):
     redact = Redactor()
     protocol = "function"
     meeting_id: str | None = None
+    corpus: str | None = None
+    """The digest of the corpus that it searches, in place of a live index."""
 
     def routing_digest(self) -> str | None:
         """Differs between two matchers of one target that may reach different deployments."""
