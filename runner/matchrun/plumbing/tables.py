@@ -1,11 +1,11 @@
-"""Reading a table as people save it: CSV in any spreadsheet's dialect, or an .xlsx workbook."""
+"""Tables as people save them: CSV in any spreadsheet's dialect, or an .xlsx workbook."""
 
 import csv
 import io
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import islice
 from typing import NamedTuple
@@ -18,6 +18,16 @@ SEPARATORS = (",", ";", "\t")
 _HEADER_WITHIN_ROWS = 100
 _ZIP_FILE, _OLD_OFFICE_FILE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\t]*(?=[\r\n])', re.IGNORECASE)
+_FENCE = re.compile(r"(?:```+|~~~+) ?\w*")
+# What a spreadsheet would run, or turn into a number, a date or a truth value. A whole number of
+# up to six digits comes back as it was, and is too short for a hash.
+_NOT_KEPT_AS_TEXT = re.compile(
+    r"""'*(?: [-=+@\t\r] | \#[A-Z/]{3} | (?:true|false)\Z
+            | (?![1-9]\d{0,5}\Z) (?=\D*\d)
+              (?: [\W\d] | [e년월일시분] | [ap]m
+                | (?:jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec)[a-z]*+ )++\Z )""",
+    re.IGNORECASE | re.VERBOSE,
+)
 
 _Record = tuple[int, list[str]]
 """The line on which a row starts, and its cells."""
@@ -36,12 +46,24 @@ class Table(NamedTuple):
     rows: list[Row]
     separator: str | None
     """None for a workbook. Spreadsheets that write `;` also write decimal commas."""
+    links: Mapping[tuple[int, str], str]
+    """Where a workbook's cells link to, by line and key."""
 
 
 def column_key(heading: str) -> str:
     """`Case ID`, `case-id` and `caseId` all give `case_id`."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", unicodedata.normalize("NFKC", heading))
     return "_".join(re.findall(r"[^\W_]+", spaced.lower()))
+
+
+def as_text(cell: str) -> str:
+    """With the apostrophe that keeps a spreadsheet from running the cell, or changing it."""
+    return f"'{cell}" if _NOT_KEPT_AS_TEXT.match(cell) else cell
+
+
+def from_text(cell: str) -> str:
+    """The cell that `as_text` was given. Some spreadsheets drop the apostrophe themselves."""
+    return cell[1:] if cell.startswith("'") and _NOT_KEPT_AS_TEXT.match(cell, 1) else cell
 
 
 def parse_table(
@@ -59,8 +81,8 @@ def parse_table(
     if several have, the most `known` ones.
 
     `key` turns a heading into its column's key. `encoding` is that of a CSV file (UTF-8 by
-    default), and `sheet` chooses among a workbook's sheets. Empty rows and repeats of the
-    header are left out. Raises `InputError`, which names `source` and the cause.
+    default), and `sheet` chooses among a workbook's sheets. Empty rows, repeats of the header
+    and what stands outside a Markdown fence are left out. Raises `InputError` with the cause.
     """
     header = _Header(source, required, known, key)
     if raw.startswith(_OLD_OFFICE_FILE):
@@ -117,6 +139,7 @@ def _decode(raw: bytes, source: object, encoding: str) -> str:
 
 
 def _from_csv(text: str, header: _Header) -> Table:
+    csv.field_size_limit(max(csv.field_size_limit(), len(text)))
     separators: Sequence[str] = SEPARATORS
     if named := _SEPARATOR_LINE.match(text):
         separators, text = [named[1]], text[named.end() :]
@@ -127,7 +150,7 @@ def _from_csv(text: str, header: _Header) -> Table:
         records = list(_csv_records(text, separator, strict=True))
     except csv.Error as error:
         raise InputError(f"{header.source}: {error}") from None
-    return _table(records, header, separator)
+    return _table(records, header, separator, {})
 
 
 def _csv_records(text: str, separator: str, *, strict: bool = False) -> Iterator[_Record]:
@@ -143,21 +166,27 @@ def _csv_records(text: str, separator: str, *, strict: bool = False) -> Iterator
 
 
 def _from_workbook(raw: bytes, header: _Header, sheet: str | None) -> Table:
-    from matchrun.plumbing.workbooks import read_sheets  # openpyxl is slow to import.
+    from matchrun.plumbing.workbooks import read_sheets  # Most tables are CSV.
 
-    sheets = {
-        name: list(enumerate(rows, start=1))
-        for name, rows in read_sheets(raw, header.source, only=sheet).items()
+    sheets = read_sheets(raw, header.source, only=sheet)
+    records = {
+        name: [(row + 1, cells) for row, cells in each.rows.items()]
+        for name, each in sheets.items()
     }
-    nearest = {name: header.nearest(records) for name, records in sheets.items()}
+    nearest = {name: header.nearest(records[name]) for name in sheets}
     header.require(max(nearest.values(), key=header.likeness, default=[]))
     fitting = [name for name, cells in nearest.items() if not header.lacking(cells)]
     if len(fitting) > 1:
         raise InputError(f"{header.source}: choose a sheet with --sheet: {some_of(fitting)}")
-    return _table(sheets[fitting[0]], header, None)
+    return _table(records[fitting[0]], header, None, sheets[fitting[0]].links)
 
 
-def _table(records: Sequence[_Record], header: _Header, separator: str | None) -> Table:
+def _table(
+    records: Sequence[_Record],
+    header: _Header,
+    separator: str | None,
+    links: Mapping[tuple[int, int], str],
+) -> Table:
     headings = header.nearest(records)
     start, header_line = next((n, at) for n, (at, cells) in enumerate(records) if cells == headings)
     keys = {place: key for place, heading in enumerate(headings) if (key := header.key(heading))}
@@ -169,13 +198,25 @@ def _table(records: Sequence[_Record], header: _Header, separator: str | None) -
     # Cells to the left of the first heading are a margin, such as the rows' numbers.
     margin, rows = min(keys), []
     advice = f"name its column, or quote the cell that holds {separator!r}"
-    for line, cells in records[start + 1 :]:
+    for line, cells in _below(records, start):
         filled = {place: cell for place, cell in enumerate(cells) if cell and place >= margin}
         if stray := [cell for place, cell in filled.items() if place not in keys]:
             problem = f"line {line}: {shorten(stray[0], 40)!r} is under no heading"
             problems.append(f"{problem}; {advice if separator else 'name its column'}")
         elif filled and cells != headings:
-            rows.append(Row(line, {key: filled.get(place, "") for place, key in keys.items()}))
+            rows.append(Row(line, {key: filled.get(at, "") for at, key in keys.items()}))
     if problems:
         raise InputError.listing(header.source, problems)
-    return Table({key: headings[place] for place, key in keys.items()}, rows, separator)
+    linked = {(row + 1, keys[at]): link for (row, at), link in links.items() if at in keys}
+    return Table({key: headings[place] for place, key in keys.items()}, rows, separator, linked)
+
+
+def _below(records: Sequence[_Record], header_at: int) -> Iterator[_Record]:
+    """A table that was copied from a chat stands in a Markdown fence, with remarks around it."""
+    fences = {n for n, (_, cells) in enumerate(records) if _FENCE.fullmatch("".join(cells))}
+    is_fenced, is_inside = min(fences, default=header_at) < header_at, True
+    for number in range(header_at + 1, len(records)):
+        if number in fences:
+            is_inside = not (is_fenced and is_inside)
+        elif is_inside:
+            yield records[number]
