@@ -1,7 +1,8 @@
-"""One POST: paced, bounded in time and size, and failing only with our own errors."""
+"""One request: paced, bounded in time and size, and failing only with our own errors."""
 
 import time
 from codecs import BOM_UTF8
+from collections.abc import Callable
 from http import HTTPStatus
 from typing import Any
 
@@ -24,6 +25,9 @@ from matchrun.plumbing.strict_json import (
 
 MAX_RESPONSE_BYTES = 16 * MEGABYTE
 
+OwnFailure = Callable[[int, bytes], AskError | None]
+"""What a status and its body mean to the caller. None leaves them their usual meaning."""
+
 
 class Transport:
     def __init__(self, connection: Connection, pacer: Pacer, limits: Asking) -> None:
@@ -44,13 +48,24 @@ class Transport:
         body = await self.send(path, request, started)
         return body, round((time.monotonic() - started) * 1000, 1)
 
-    async def send(self, path: str, request: JsonObject, started: float) -> Any:
-        """The parsed body, for a caller that has had its turn."""
+    async def get(self, path: str, own_failure: OwnFailure | None = None) -> Any:
+        """The parsed body."""
+        return await self.send(path, None, await self.pacer.turn(), own_failure)
+
+    async def send(
+        self,
+        path: str,
+        request: JsonObject | None,
+        started: float,
+        own_failure: OwnFailure | None = None,
+    ) -> Any:
+        """The parsed body, for a caller that has had its turn. Without `request` it is a GET."""
         connection = self.connection
         try:
-            async with self._session.post(
+            async with self._session.request(
+                "GET" if request is None else "POST",
                 connection.address.url(path),
-                data=json_line(request),
+                data=None if request is None else json_line(request),
                 # Not the session's defaults, which aiohttp also sends to a proxy in clear.
                 headers=connection.headers,
                 proxy=connection.proxy,
@@ -66,6 +81,8 @@ class Transport:
             ) from None
 
         if response.status >= HTTPStatus.MULTIPLE_CHOICES:
+            if own_failure and (own := own_failure(response.status, raw)):
+                raise own
             has_secrets = bool(connection.redact)
             failure = from_status(
                 response, raw, path, has_answered=self._has_answered, has_secrets=has_secrets
