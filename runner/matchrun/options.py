@@ -94,6 +94,17 @@ class Filter(TypedDict, total=False):
     case_ids: Annotated[
         Names, Option("Only this case.", "ID", (), "--case", is_repeatable=True, is_setting=False)
     ]
+    exclude_tags: Annotated[
+        Names,
+        Option(
+            "No case with this tag.",
+            "TAG",
+            (),
+            "--exclude-tag",
+            is_repeatable=True,
+            is_setting=False,
+        ),
+    ]
 
 
 class Scoring(TypedDict, total=False):

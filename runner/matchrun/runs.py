@@ -12,7 +12,7 @@ from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field
 
 from matchrun.answers import Answer
 from matchrun.cases.case import Case
-from matchrun.cases.selection import Selection
+from matchrun.cases.selection import Selection, StoredSelection
 from matchrun.options import Scoring
 from matchrun.plumbing.errors import InputError
 from matchrun.plumbing.options import defaults, only
@@ -83,7 +83,7 @@ class Header(Record):
     label: str | None = None
     meta: dict[str, str] = {}
     case_file: str | None = None
-    selection: Selection = Selection()
+    selection: StoredSelection = Selection()
     case_count: PositiveInt
 
     @property
@@ -170,9 +170,8 @@ class Run:
     def filtered(self, selection: Selection) -> "Run":
         if not selection:
             return self
-        return replace(
-            self, cases=selection.require(self.cases), filters=(*self.filters, selection)
-        )
+        cases = selection.require(self.cases, self.filters)
+        return replace(self, cases=cases, filters=(*self.filters, selection))
 
     def with_cases(self, cases: Sequence[Case]) -> "Run":
         """Under other labels. A recorded answer holds only for the same question."""

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 import matchrun as library
-from matchrun.analysis.compare import holm
+from matchrun.scoring.statistics import holm
 from tests.support.builders import HOSTILE, case, commit, response, write
 from tests.support.service import error
 

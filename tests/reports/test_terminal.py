@@ -144,7 +144,7 @@ def test_an_interval_never_contradicts_the_words_beside_it(staging, moved, readi
     for n in range(moved):
         staging.service.commits[f"c{n}"].insert(0, commit("x", 95))
     line = row(staging.run().out, "MRR:")
-    assert (line.endswith(f"{reading}."), "95%" in line) == (True, moved == 12)
+    assert (line.endswith(f"{reading}."), "to +0.000" in line) == (True, moved == 4)
 
 
 def test_answers_under_the_threshold_are_pointed_out(staging):

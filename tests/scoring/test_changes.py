@@ -30,7 +30,12 @@ async def test_a_diff_tells_where_each_commit_stood_and_what_was_tested(team):
         "version": {"old": "1", "new": "2"},
         "gone": {"old": "1", "new": None},
     }
-    assert found["diff"]["significance"]["passed"] == {"lost": 0, "gained": 0, "p_value": 1}
+    assert found["diff"]["significance"]["passed"] == {
+        "lost": 0,
+        "gained": 0,
+        "p_value": 1,
+        "meetings": 0,
+    }
     assert list(found["intervals"]) == [
         "recall_at_k",
         "precision_at_k",

@@ -1,4 +1,5 @@
 import math
+from dataclasses import replace
 
 import pytest
 
@@ -26,6 +27,24 @@ NO_MATCH = Case(**case("none", should_match=False))
 
 def metrics(*ranked, **options):
     return summarise([judge(LABELLED, answer(*ranked), scoring(**options))]).values()
+
+
+@pytest.mark.parametrize(
+    ("golden", "given", "f1"),
+    [
+        (LABELLED, answer("a", "ok"), 1),
+        (LABELLED, answer("x", "a"), 2 / 3),
+        (LABELLED, answer(("a", 10), ("x", 10), "a"), 1 / 2),
+        (LABELLED, answer("ok"), 0),
+        (LABELLED, answer(*"vwxyz", "a"), 0),
+        (LABELLED, answer(), 0),
+        (NO_MATCH, answer(), 1),
+        (NO_MATCH, answer(("x", 1)), 0),
+        (NO_MATCH, Answer(error="down"), 0),
+    ],
+)
+def test_f1_counts_what_a_user_sees_at_any_confidence(golden, given, f1):
+    assert summarise([judge(golden, given, scoring())]).values()["f1_at_k"] == pytest.approx(f1)
 
 
 def test_a_commit_is_right_only_once():
@@ -99,16 +118,17 @@ def test_a_paired_test_covers_only_the_cases_of_its_metric():
     def pair(golden, old, new):
         return judge(golden, answer(*old), scoring()), judge(golden, answer(*new), scoring())
 
-    matches = [pair(LABELLED, ["a"], []), pair(LABELLED, ["x", "a"], ["a"]), pair(LABELLED, [], [])]
-    every = matches + [pair(NO_MATCH, ["x"], [])] * 7
+    one, two, three = (replace(LABELLED, case_id=name) for name in "123")
+    matches = [pair(one, ["a"], []), pair(two, ["x", "a"], ["a"]), pair(three, [], [])]
+    every = matches + [pair(replace(NO_MATCH, case_id=name), ["x"], []) for name in "abcdefg"]
     for key in ("recall_at_k", "mean_reciprocal_rank"):
         assert paired_test(METRICS[key], every) == paired_test(METRICS[key], matches)
     ranks = [(1, 1, 0, 1), (0.5, 1, 1, 1), (0, 1, 0, 1)]
     assert paired_test(METRICS["mean_reciprocal_rank"], every) == resample(ranks)
     right = [(1, 1, 0, 0), (1, 2, 1, 1), (0, 0, 0, 0), *[(0, 1, 0, 0)] * 7]
     assert paired_test(METRICS["precision_at_k"], every) == resample(right)
-    assert paired_test(METRICS["recall_at_k"], every) == (1, 0, 1)
-    assert paired_test(METRICS["no_match_accuracy"], every) == (0, 7, 2 / 2**7)
+    assert paired_test(METRICS["recall_at_k"], every) == (1, 0, 1, 1)
+    assert paired_test(METRICS["no_match_accuracy"], every) == (0, 7, 2 / 2**7, 7)
 
 
 async def test_one_definition_takes_a_further_metric_everywhere(team, matchrun, monkeypatch):

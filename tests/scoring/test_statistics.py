@@ -1,19 +1,25 @@
+from collections import Counter
+from itertools import product
+
 import numpy as np
 import pytest
 from scipy import stats
 
 from matchrun.scoring.statistics import (
+    FEWEST_MEETINGS,
     ROUNDS,
     exact_paired_p,
     percentile,
     resample,
+    share_interval,
     wilson_interval,
 )
+from tests.support.builders import case, commit, response, write
 
 
 @pytest.mark.parametrize(("lost", "gained"), [(2, 0), (0, 6), (3, 3), (4, 11), (900, 1000)])
 def test_the_exact_test_is_scipys_binomial_test(lost, gained):
-    assert exact_paired_p(lost, gained) == pytest.approx(
+    assert exact_paired_p([-1] * lost + [1] * gained) == pytest.approx(
         stats.binomtest(lost, lost + gained).pvalue
     )
 
@@ -52,7 +58,7 @@ def test_resampling_agrees_with_scipy(pooled):
 
 
 def test_no_change_is_no_evidence():
-    assert exact_paired_p(0, 0) == 1
+    assert exact_paired_p([]) == 1
     assert resample([(1, 1, 1, 1)]) == resample([]) == (1, (0, 0))
 
 
@@ -64,12 +70,44 @@ def test_percentiles_are_by_nearest_rank(share):
 
 def test_the_p_value_counts_the_observed_split_among_the_rounds():
     assert resample([(0, 1, 1, 1)] * 60) == (1 / (ROUNDS + 1), (1, 1))
-    assert resample([(0, 0, 1, 1)]) == (1, (1, 1))
+    assert resample([(0, 0, 1, 1)]) == (1, (-1, 1))
 
 
-def test_the_bootstrap_leaves_out_as_much_at_either_end():
-    # The mean of 40 fair coins has its 2.5% and 97.5% points at 14 and 26.
-    assert resample([(0, 1, 1, 1), (0, 1, 0, 1)] * 20).interval == (14 / 40, 26 / 40)
+@pytest.mark.parametrize("nets", [[6], [3, 1, 1, -2, 1, 4, 1], [2, 2, -1, -1, -5], [1, -1]])
+def test_the_exact_test_gives_each_meeting_either_sign(nets):
+    sums = [abs(np.dot(signs, nets)) for signs in product((1, -1), repeat=len(nets))]
+    assert exact_paired_p(nets) == np.mean(np.array(sums) >= abs(sum(nets)))
+
+
+@pytest.mark.parametrize("changed", [1, 5, 6, 7, 20])
+def test_the_interval_of_a_mean_leaves_out_zero_just_where_the_test_does(changed):
+    p_value, (low, high) = resample([(0, 1, 1, 1)] * changed + [(1, 1, 1, 1)] * 100)
+    assert (low > 0) == (p_value < 0.05) == (changed >= FEWEST_MEETINGS)
+    assert low < changed / (changed + 100) < high
+
+
+def test_the_interval_of_a_share_holds_the_truth_however_alike_a_meetings_cases_are():
+    random = np.random.default_rng(5)
+    for likeness in (0.05, 1, 100):
+        rates = random.beta(0.7 / likeness, 0.3 / likeness, (1000, 12))
+        samples = (Counter((part, 6) for part in row) for row in random.binomial(6, rates).tolist())
+        held = [low <= 0.7 <= high for low, high in map(share_interval, samples)]
+        assert np.mean(held) > 0.93
+    assert share_interval({(1, 1): 14, (0, 1): 2}) == wilson_interval(14, 16)
+    assert share_interval({(6, 6): 14, (0, 6): 2}) == pytest.approx(wilson_interval(14, 16))
+
+
+def test_one_meeting_that_flips_together_is_one_change(matchrun):
+    names = [f"c{number}" for number in range(6)]
+    write("cases/golden.json", [case(name, meeting_group="monday") for name in names])
+    write("old.json", response(**{name: [commit(name)] for name in names}))
+    write("new.json", response(**{name: [] for name in names}))
+    tests = matchrun("diff", "old.json", "new.json", "--json").json["significance"]
+    assert tests["passed"] == {"lost": 6, "gained": 0, "p_value": 1, "meetings": 1}
+    assert tests["f1_at_k"] == {"p_value": 1, "interval": [-1, 1]}
+    assert "unlikely to be chance" not in matchrun("diff", "old.json", "new.json").out
+    shown = matchrun("evaluate", "--response", "old.json").out
+    assert "{:.2f} to {:.2f}".format(*wilson_interval(1, 1)) in shown
 
 
 def test_no_interval_leaves_the_range_of_a_share():

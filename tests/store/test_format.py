@@ -157,4 +157,4 @@ def test_history_shows_a_metric_that_is_newer_than_a_run_as_not_available(stagin
     old, new = matchrun("history", "--json").json["runs"]
     assert (old["summary"]["ndcg_at_k"], new["summary"]["ndcg_at_k"]) == (None, 1)
     first = matchrun("history").out.splitlines()[-2].split()
-    assert first[4:] == ["2/4", "0.333", "0.500", "0.167", "1.000", "n/a", "1"]
+    assert first[4:] == ["2/4", "n/a", "0.333", "0.500", "0.167", "1.000", "n/a", "1"]

@@ -13,7 +13,7 @@ def test_history_lists_labels_verdicts_and_accepted_runs(staging, matchrun):
     ]
     rows = [line.split() for line in matchrun("history").out.splitlines()[-2:]]
     assert rows[0][1:5] == ["accepted", "scored", "5", "3/3"]
-    assert rows[1][1:] == ["rerank", "fail", "5", "2/3", *["0.667"] * 3, "n/a", "0.667", "1"]
+    assert rows[1][1:] == ["rerank", "fail", "5", "2/3", *["0.667"] * 4, "n/a", "0.667", "1"]
 
 
 def test_history_of_a_case_shows_when_it_broke(staging, matchrun):

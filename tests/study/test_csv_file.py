@@ -36,6 +36,12 @@ def test_the_same_rows_are_read_however_the_file_was_saved(text):
     assert list(rows[0].features) == ["top_gap", "mine", "ours"]
 
 
+def test_a_meeting_is_no_feature_and_has_a_column_only_where_there_is_one():
+    rows = [ROWS[0]._replace(meeting_group="7"), *ROWS[1:]]
+    assert parse(to_csv(rows)) == rows
+    assert "meeting_group" not in TEXT
+
+
 def test_a_name_that_looks_like_a_formula_stays_text():
     rows = [ROWS[0]._replace(group="=1+1", question="@x")]
     assert to_csv(rows).splitlines()[1].startswith("'=1+1,'@x,")

@@ -11,6 +11,10 @@ from matchrun.study.heads import Examples, as_int8, as_ternary, fit
 from matchrun.study.plan import Plan
 
 
+def saving(saved):
+    return Saving.of(saved, np.arange(len(saved)))
+
+
 def test_quantisation():
     assert list(as_int8(np.array([127, 0.5, -2.5, 1.4])).codes) == [127, 1, -3, 1]
     assert list(as_ternary(np.array([2, -0.75, 0.65, -0.6]), 0.7).values) == [1, -1, 0, 0]
@@ -59,24 +63,33 @@ def test_the_bar_names_each_rule_that_fails(change, rules):
 def test_the_interval_holds_the_true_saving_95_times_in_100():
     savings = np.random.default_rng(3).choice([-2, 0, 3], (2000, 150), p=[0.1, 0.75, 0.15])
     truth = 150 * (3 * 0.15 - 2 * 0.1)
-    held = [low <= truth <= high for _, low, high in map(Saving.of, savings)]
+    held = [low <= truth <= high for _, low, high in map(saving, savings)]
     assert np.mean(held) == pytest.approx(0.95, abs=0.015)
 
 
 def test_three_lucky_questions_decide_nothing():
-    assert Saving.of(np.array([5, 5, 5] + [0] * 97)).low < 0
+    assert saving(np.array([5, 5, 5] + [0] * 97)).low < 0
 
 
 def test_the_questions_said_to_be_needed_decide_four_times_in_five():
     seen = np.array([-2] * 5 + [0] * 38 + [3] * 7)
-    needed = Saving.of(seen).questions_to_decide(len(seen), negligible_pages=2)
+    needed = saving(seen).questions_to_decide(len(seen), negligible_pages=2)
     larger = np.random.default_rng(4).choice(seen, (2000, needed))
-    assert np.mean([Saving.of(each).low > 0 for each in larger]) == pytest.approx(0.8, abs=0.04)
+    assert np.mean([saving(each).low > 0 for each in larger]) == pytest.approx(0.8, abs=0.04)
 
 
 def test_random_calls_seldom_beat_random_calls_and_informed_ones_do():
     random = np.random.default_rng(6)
-    saved = random.integers(-3, 6, 150)
-    wins = [beats_random_calls(saved, random.random(150) < 0.8) for _ in range(2000)]
+    saved, alone = random.integers(-3, 6, 150), np.arange(150)
+    wins = [beats_random_calls(saved, random.random(150) < 0.8, alone) for _ in range(2000)]
     assert np.mean(wins) == pytest.approx(0.025, abs=0.01)
-    assert beats_random_calls(saved, saved > 0)
+    assert beats_random_calls(saved, saved > 0, alone)
+
+
+def test_copies_of_a_question_in_its_meeting_are_no_further_evidence():
+    random = np.random.default_rng(6)
+    saved, meetings = random.integers(-3, 6, 60), np.arange(60).repeat(6)
+    copied = Saving.of(saved.repeat(6), meetings)
+    assert copied == pytest.approx([6 * pages for pages in saving(saved)])
+    calls = (random.random(60).repeat(6) < 0.5 for _ in range(1000))
+    assert np.mean([beats_random_calls(saved.repeat(6), each, meetings) for each in calls]) < 0.04

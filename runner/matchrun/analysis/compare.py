@@ -21,7 +21,7 @@ from matchrun.scoring.changes import Kind
 from matchrun.scoring.diff import Diff
 from matchrun.scoring.metrics import main_metrics
 from matchrun.scoring.sides import counterparts
-from matchrun.scoring.statistics import ALPHA
+from matchrun.scoring.statistics import ALPHA, holm
 
 
 def labelled_by(side: Run, reference: Run) -> Run:
@@ -59,18 +59,6 @@ def corrected_p_values(diffs: Sequence[Diff]) -> list[dict[str, float]]:
     keys = list(diffs[0].significance) if diffs else []
     columns = {key: holm([diff.significance[key].p_value for diff in diffs]) for key in keys}
     return [{key: columns[key][row] for key in keys} for row in range(len(diffs))]
-
-
-def holm(p_values: Sequence[float]) -> list[float]:
-    """Holm's step-down correction: the i-th smallest of m is multiplied by m - i + 1.
-
-    None ends above 1, or below a smaller one's result. The order is kept.
-    """
-    corrected, highest = list(p_values), 0.0
-    for step, index in enumerate(sorted(range(len(p_values)), key=p_values.__getitem__)):
-        highest = max(highest, min(1.0, (len(p_values) - step) * p_values[index]))
-        corrected[index] = highest
-    return corrected
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,7 @@ from matchrun.analysis.explain.shortfall import shortfall_of
 from matchrun.api.evaluate import evaluate
 from matchrun.api.inputs import Cases
 from matchrun.api.probe_matcher import probe_matcher
-from matchrun.cases.case import Case
+from matchrun.cases.case import HOLDOUT, Case
 from matchrun.cases.selection import Selection
 from matchrun.commits.git import Repository
 from matchrun.commits.history import read_log, with_changes
@@ -66,8 +66,8 @@ async def explain(
         raise NoVerdictError(
             f"{recording.path} has confidences on a scale of 0 to 1; give a threshold on it"
         )
-    selected = selection.require(recording.cases)
-    ids, named = {case.case_id for case in selected}, set(selection.case_ids)
+    split = selection.split(recording.filtered(selection).cases, [HOLDOUT]).required()
+    ids, named = {case.case_id for case in split.used}, set(selection.case_ids)
     outcomes = [outcome for outcome in report.outcomes if outcome.case.case_id in ids]
     wanted = [o.case for o in outcomes if is_a_miss(o) or o.case.case_id in named]
     repo = None if repo is None else Path(repo)
@@ -94,7 +94,7 @@ async def explain(
         report=report,
         diagnoses=diagnoses,
         named=named,
-        drafts=[case.case_id for case in selected if case.draft],
+        split=split,
         shortfall=shortfall_of(diagnoses, report.outcomes, options),
         probes=probes,
         was_probed=matcher is not None,

@@ -20,6 +20,10 @@ from matchrun.plumbing.hashes import CommitSet, same_commit
 from matchrun.plumbing.text import normalise
 
 QUARANTINE = "quarantine"
+HOLDOUT = "holdout"
+"""Such cases are kept unseen while a matcher is improved, so that they can test the result."""
+MINED = "mined"
+"""Such a case has a commit's own subject as its title, which flatters any matcher."""
 
 
 class Role(StrEnum):

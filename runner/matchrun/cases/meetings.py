@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
 from matchrun.cases.case import Case
@@ -36,6 +36,11 @@ def meetings_of(selected: Sequence[Case], every_case: Sequence[Case]) -> list[Me
         elif group := groups.pop(case.meeting_group, None):
             meetings.append(Meeting(group, [member for member in group if member.case_id in ids]))
     return meetings
+
+
+def meeting_of(case: Case) -> Hashable:
+    """Equal for the cases of one meeting."""
+    return case.meeting_group or (case.case_id,)
 
 
 def alone(case: Case) -> Meeting:

@@ -8,7 +8,7 @@ from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
 
-from matchrun.cases.case import Case
+from matchrun.cases.case import MINED, Case
 from matchrun.commits.git import Repository
 from matchrun.commits.history import MOST_PATHS, Commit, read_log, with_changes
 from matchrun.commits.lookup import people
@@ -18,7 +18,6 @@ from matchrun.plumbing.errors import InputError
 from matchrun.search.bm25 import Index, ranking
 from matchrun.search.tokens import split_words, terms, words
 
-MINED = "mined"
 DISTRACTORS = 2
 MOST_REASONS = 3
 

@@ -8,10 +8,8 @@ from matchrun.plumbing.text import counted
 from matchrun.reports.report import Report
 from matchrun.scoring.diff import Diff
 from matchrun.scoring.metrics import METRICS, Metric, Scale, main_metrics, rates_first
-from matchrun.scoring.statistics import ALPHA, Flips, wilson_interval
+from matchrun.scoring.statistics import ALPHA, FEWEST_MEETINGS, Flips, Interval, intervals_of
 from matchrun.scoring.summary import Summary, summarise, summarise_by_tag
-
-_FLIPS_FOR_SIGNIFICANCE = 6  # The least n with 2 / 2**n under ALPHA.
 
 
 class MetricRow(NamedTuple):
@@ -65,11 +63,12 @@ def metric_table(report: Report) -> MetricTable | None:
     if diff:
         compared = f"On the {counted(len(diff.pairs), 'case')} compared"
         headings.append("Change" if diff.new_summary == summary else compared)
-    rows = []
+    rows, intervals = [], intervals_of(report.answered)
     for metric in rates_first():
         change, tone = _change(metric, diff, summary) if diff else ("", "plain")
         tone = "plain" if report.verdict is Verdict.NO_VERDICT else tone
-        name, basis = metric.name(report.options["top_k"]), _basis(summary, metric)
+        name = metric.name(report.options["top_k"])
+        basis = _basis(summary, metric, intervals.get(metric.key))
         rows.append(MetricRow(name, figure(summary, metric), *basis, change, tone))
     return MetricTable(headings, rows)
 
@@ -82,13 +81,12 @@ def _change(metric: Metric, diff: Diff, shown: Summary) -> tuple[str, str]:
     return f"{figure(old, metric)} → {figure(new, metric)} ({change})", tone
 
 
-def _basis(summary: Summary, metric: Metric) -> tuple[str, str]:
+def _basis(summary: Summary, metric: Metric, interval: Interval | None) -> tuple[str, str]:
     """The divisor and the interval."""
     part, whole = summary.ratios[metric.key]
     if not metric.has_interval:
         return (f"over {whole:,}" if metric.scale is Scale.MEAN else ""), ""
-    interval = "{:.2f} to {:.2f}".format(*wilson_interval(part, whole)) if whole else ""
-    return f"{part:,.0f}/{whole:,}", interval
+    return f"{part:,.0f}/{whole:,}", "{:.2f} to {:.2f}".format(*interval) if interval else ""
 
 
 def change_of(metric: Metric, old: Summary, new: Summary) -> tuple[str, str]:
@@ -115,19 +113,19 @@ def _significance_lines(diff: Diff) -> Iterator[str]:
         reading = "unlikely to be chance" if test.p_value < ALPHA else "could be chance"
         if isinstance(test, Flips):
             total = diff.new_summary.ratios[key].whole if metric else len(diff.pairs)
-            if test.lost + test.gained < _FLIPS_FOR_SIGNIFICANCE:
+            if test.meetings < FEWEST_MEETINGS:
                 reading = "the set is too small to tell so few changes from chance"
             if test.lost or test.gained:
                 moves = f"{test.lost:,} lost and {test.gained:,} gained of {total:,}"
+                if test.meetings < test.lost + test.gained:
+                    moves += f", in {counted(test.meetings, 'meeting')}"
                 yield f"{name}: {moves}, {p_value(test.p_value)}: {reading}."
         elif metric:
             change, tone = change_of(metric, diff.old_summary, diff.new_summary)
             if tone == "plain":
                 continue
             low, high = test.interval
-            # With few changed cases the bootstrap is too narrow, and would contradict the test.
-            agrees = (low < 0 < high) == (test.p_value >= ALPHA)
-            interval = f" (95%: {low:+.3f} to {high:+.3f})" if agrees else ""
+            interval = f" (95%: {low:+.3f} to {high:+.3f})"
             yield f"{name}: {change}{interval}, {p_value(test.p_value)}: {reading}."
 
 

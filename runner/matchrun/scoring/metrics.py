@@ -18,7 +18,7 @@ class Scale(Enum):
     """What kind of number a metric is, which decides its interval and its paired test."""
 
     CASES = auto()
-    """A share of cases. It gets a Wilson interval and McNemar's exact test."""
+    """A share of cases. It gets a Wilson interval and an exact test."""
     RECOMMENDATIONS = auto()
     """A share of recommendations. It gets a Wilson interval and a randomization test."""
     MEAN = auto()
@@ -59,6 +59,14 @@ class Metric:
         return new - old if self.higher_is_better else old - new
 
 
+def f1_of(grade: Grade) -> float:
+    """What a user sees: junk costs at any confidence, so a lower floor cannot buy this."""
+    if not grade.should_match:
+        return float(grade.answered and not grade.roles)
+    right = len(grade.roles) - len(grade.false_positives)
+    return 2 * right / (len(grade.roles) + right) if grade.rank else 0.0
+
+
 def _found(grade: Grade) -> Share:
     return (grade.rank is not None, 1) if grade.should_match else NO_SHARE
 
@@ -85,6 +93,17 @@ def _normalised_gain(grade: Grade) -> Share:
 def _judged(grade: Grade) -> Share:
     return len(grade.roles) - grade.roles.count(UNLABELLED), len(grade.roles)
 
+
+F1 = Metric(
+    "f1_at_k",
+    "F1@{k}",
+    "Mean over all cases of 2p / (1 + p), where p is the list's precision, or 0 for a miss; "
+    "a no-match case scores 1 if its list is empty",
+    Scale.MEAN,
+    lambda grade: (f1_of(grade), 1),
+    heading="F1",
+)
+"""The one figure by which runs, floors and weights are chosen."""
 
 _DEFINITIONS = (
     Metric(
@@ -163,6 +182,7 @@ _DEFINITIONS = (
         Scale.RECOMMENDATIONS,
         _judged,
     ),
+    F1,
 )
 
 METRICS = {metric.key: metric for metric in _DEFINITIONS}
@@ -171,7 +191,7 @@ METRICS = {metric.key: metric for metric in _DEFINITIONS}
 
 def rates_first() -> list[Metric]:
     """The metrics in the order in which people are shown them."""
-    return sorted(METRICS.values(), key=lambda metric: not metric.is_rate)
+    return sorted(METRICS.values(), key=lambda metric: (metric is not F1, not metric.is_rate))
 
 
 def main_metrics() -> list[Metric]:

@@ -104,11 +104,11 @@ def _saving(result: Result, experiment: Experiment) -> str:
 
 def _side_effects(subject: str, result: Result, experiment: Experiment) -> Iterator[str]:
     """What pages do not show. It is said even where it could be chance."""
-    broken, fixed, _ = result.no_match_flips
+    broken, fixed, *_ = result.no_match_flips
     if broken or fixed:
         cases = counted(experiment.no_match_cases, "no-match case")
         yield f"{subject} breaks {broken:,} of {cases} with a false positive, and fixes {fixed:,}."
-    for cutoff, (lost, gained, _) in result.recall_flips.items():
+    for cutoff, (lost, gained, *_) in result.recall_flips.items():
         if lost > gained:
             yield f"Recall@{cutoff} loses {counted(lost, 'question')} and gains {gained:,}."
 

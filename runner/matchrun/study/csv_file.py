@@ -17,6 +17,7 @@ from matchrun.study.observations import NoMatchCase, Observation, Question, grou
 RANK_COLUMNS = ("baseline_rank", "helper_rank")
 REQUIRED_COLUMNS = ("group", "question", "candidates", *RANK_COLUMNS)
 NO_MATCH_COLUMNS = ("baseline_false_positive", "helper_false_positive")
+MEETING_COLUMN = "meeting_group"
 
 _MOST_CANDIDATES = 10**12
 _FORMULA_STARTS = ("=", "+", "-", "@")
@@ -26,18 +27,20 @@ _TRUTH_VALUES = {"false": "0", "true": "1"}
 
 
 def to_csv(observations: Sequence[Observation]) -> str:
-    """The text of the file. It has `NO_MATCH_COLUMNS` only if a row needs them."""
+    """The text of the file. It has the optional columns only if a row needs them."""
     columns = [*REQUIRED_COLUMNS, *observations[0].features]
     if any(isinstance(row, NoMatchCase) for row in observations):
         columns += NO_MATCH_COLUMNS
+    if any(row.meeting_group for row in observations):
+        columns.append(MEETING_COLUMN)
     text = io.StringIO()
-    writer = csv.DictWriter(text, columns, lineterminator="\n")
+    writer = csv.DictWriter(text, columns, extrasaction="ignore", lineterminator="\n")
     writer.writeheader()
     for row in observations:
         cells = row._asdict()
         cells |= {name: f"{value:.6g}" for name, value in cells.pop("features").items()}
         cells |= {name: int(cells[name]) for name in NO_MATCH_COLUMNS if name in cells}
-        cells |= {name: _as_text(cells[name]) for name in ("group", "question")}
+        cells |= {name: _as_text(cells[name]) for name in ("group", "question", MEETING_COLUMN)}
         writer.writerow(cells)
     return text.getvalue()
 
@@ -75,7 +78,8 @@ def _from_text(cell: str) -> str:
 
 def _feature_names(table: Table) -> list[str]:
     """In an order of their own: the initial weights follow it, and the file's must not matter."""
-    added = table.columns.keys() - {*REQUIRED_COLUMNS, *NO_MATCH_COLUMNS, *BUILT_IN_FEATURES}
+    known = {*REQUIRED_COLUMNS, *NO_MATCH_COLUMNS, MEETING_COLUMN, *BUILT_IN_FEATURES}
+    added = table.columns.keys() - known
     # A column without one number holds notes. One with any is a feature, and is checked in full.
     numeric = [name for name in added if any(_NUMBER_LIKE.match(r.cells[name]) for r in table.rows)]
     return [name for name in BUILT_IN_FEATURES if name in table.columns] + sorted(numeric)
@@ -89,6 +93,7 @@ class _Cells(NamedTuple):
 
     def observation(self, feature_names: Sequence[str]) -> Observation:
         group, question = (_from_text(self.cells[name]) for name in ("group", "question"))
+        meeting = _from_text(self.cells.get(MEETING_COLUMN, ""))
         no_match = any(map(self.cells.get, NO_MATCH_COLUMNS))
         if not (question and (group or no_match)):
             raise ValueError("a row needs its group and its question")
@@ -99,10 +104,10 @@ class _Cells(NamedTuple):
                     "a row has ranks or, as a no-match case, false positives; not both"
                 )
             without_helper, with_helper = map(self.flag, NO_MATCH_COLUMNS)
-            return NoMatchCase(group, question, without_helper, with_helper, features)
+            return NoMatchCase(group, question, without_helper, with_helper, features, meeting)
         candidates = self.whole_number("candidates", _MOST_CANDIDATES)
         baseline, helper = (self.whole_number(name, candidates + 1) for name in RANK_COLUMNS)
-        return Question(group, question, candidates, baseline, helper, features)
+        return Question(group, question, candidates, baseline, helper, features, meeting)
 
     def number(self, column: str) -> float:
         cell = self.cells.get(column, "")

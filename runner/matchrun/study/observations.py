@@ -25,6 +25,8 @@ class Question(NamedTuple):
     baseline_rank: int
     helper_rank: int
     features: Mapping[str, float]
+    meeting_group: str = ""
+    """Rows that share one are one unit in every test and interval."""
 
 
 class NoMatchCase(NamedTuple):
@@ -36,6 +38,7 @@ class NoMatchCase(NamedTuple):
     baseline_false_positive: bool
     helper_false_positive: bool
     features: Mapping[str, float]
+    meeting_group: str = ""
 
 
 Observation = Question | NoMatchCase
@@ -44,6 +47,7 @@ Observation = Question | NoMatchCase
 @dataclass(frozen=True)
 class Questions:
     groups: NDArray[np.str_]
+    meetings: Integers
     candidates: Integers
     baseline_ranks: Integers
     helper_ranks: Integers
@@ -59,6 +63,7 @@ class Questions:
     def where(self, chosen: Mask) -> "Questions":
         return Questions(
             self.groups[chosen],
+            self.meetings[chosen],
             self.candidates[chosen],
             self.baseline_ranks[chosen],
             self.helper_ranks[chosen],
@@ -69,6 +74,7 @@ class Questions:
 @dataclass(frozen=True)
 class NoMatchCases:
     groups: NDArray[np.str_]
+    meetings: Integers
     baseline_false_positives: Mask
     helper_false_positives: Mask
     features: FeatureColumns
@@ -93,6 +99,7 @@ def as_arrays(observations: Sequence[Observation]) -> tuple[Questions, NoMatchCa
     return (
         Questions(
             groups(asked),
+            _meetings(asked),
             np.array([row.candidates for row in asked]),
             np.array([row.baseline_rank for row in asked]),
             np.array([row.helper_rank for row in asked]),
@@ -100,11 +107,19 @@ def as_arrays(observations: Sequence[Observation]) -> tuple[Questions, NoMatchCa
         ),
         NoMatchCases(
             groups(no_match),
+            _meetings(no_match),
             np.array([row.baseline_false_positive for row in no_match], bool),
             np.array([row.helper_false_positive for row in no_match], bool),
             features(no_match),
         ),
     )
+
+
+def _meetings(rows: Sequence[Observation]) -> Integers:
+    """Each row's meeting, as the place of its first row."""
+    first: dict[str | int, int] = {}
+    keys = (group_key(row.meeting_group) or place for place, row in enumerate(rows))
+    return np.array([first.setdefault(key, place) for place, key in enumerate(keys)], np.int64)
 
 
 def group_key(name: str) -> str:

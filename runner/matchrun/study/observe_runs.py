@@ -2,16 +2,14 @@
 
 from collections.abc import Iterator
 
-from matchrun.cases.case import Case
 from matchrun.plumbing.errors import InputError
 from matchrun.plumbing.text import some_of
 from matchrun.runs import Run
 from matchrun.scoring.diff import diff_of
+from matchrun.scoring.folds import GROUP_TAG, groups_of
 from matchrun.scoring.outcomes import Outcome
 from matchrun.study.features import published_features
 from matchrun.study.observations import NoMatchCase, Observation, Question
-
-GROUP_TAG = "group:"
 
 
 def observe_runs(baseline: Run, helper: Run) -> Iterator[Observation]:
@@ -28,26 +26,22 @@ def observe_runs(baseline: Run, helper: Run) -> Iterator[Observation]:
     changes = [change for change in diff.changes if change.case.is_gated]
     if unpaired := [f"{c.case.case_id} ({c.kind})" for c in changes if c.edited or not c.pair]:
         raise InputError(f"both runs must answer the same cases, but see {some_of(unpaired)}")
-    matches = [change.case for change in changes if change.case.should_match]
-    if not matches:
+    pairs = [(off, on) for off, on in diff.pairs if on.case.is_gated]
+    if not any(on.case.should_match for _, on in pairs):
         raise InputError("the runs have no match case outside quarantine")
-    if ungrouped := [case.case_id for case in matches if not _group_of(case)]:
+    groups = groups_of([on.case for _, on in pairs])
+    rows = [_observation(*pair, group, top_k) for pair, group in zip(pairs, groups, strict=True)]
+    if ungrouped := [row.question for row in rows if isinstance(row, Question) and not row.group]:
         raise InputError(f"each match case needs one {GROUP_TAG}NAME tag: {some_of(ungrouped)}")
-    return (_observation(off, on, top_k) for off, on in diff.pairs if on.case.is_gated)
+    return iter(rows)
 
 
-def _group_of(case: Case) -> str:
-    """Empty unless the case has exactly one."""
-    groups = [tag.removeprefix(GROUP_TAG) for tag in case.tags if tag.startswith(GROUP_TAG)]
-    return groups[0] if len(groups) == 1 else ""
-
-
-def _observation(off: Outcome, on: Outcome, top_k: int) -> Observation:
-    case, features = on.case, _known_of(off, top_k)
+def _observation(off: Outcome, on: Outcome, group: str, top_k: int) -> Observation:
+    case, features, meeting = on.case, _known_of(off, top_k), on.case.meeting_group or ""
     if not case.should_match:
-        return NoMatchCase(_group_of(case), case.case_id, not off.passed, not on.passed, features)
+        return NoMatchCase(group, case.case_id, not off.passed, not on.passed, features, meeting)
     ranks = off.rank or top_k + 1, on.rank or top_k + 1
-    return Question(_group_of(case), case.case_id, top_k, *ranks, features)
+    return Question(group, case.case_id, top_k, *ranks, features, meeting)
 
 
 def _known_of(outcome: Outcome, top_k: int) -> dict[str, float]:

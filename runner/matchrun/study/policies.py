@@ -48,7 +48,7 @@ def constant_policy(calls: bool, questions: Questions, no_match: NoMatchCases) -
 
 def measure(policy: Policy, questions: Questions, no_match: NoMatchCases, plan: Plan) -> Result:
     """Compare a policy with never and with always calling, question by question."""
-    calls, saved = policy.on_questions, pages_saved(questions, plan)
+    calls, saved, meetings = policy.on_questions, pages_saved(questions, plan), questions.meetings
     spent = cost(questions, calls, plan)
     baseline, always = (cost(questions, np.full_like(calls, each), plan) for each in (False, True))
     ranks = np.where(calls, questions.helper_ranks, questions.baseline_ranks)
@@ -58,16 +58,17 @@ def measure(policy: Policy, questions: Questions, no_match: NoMatchCases, plan: 
     return Result(
         cost=spent,
         failed_rules=failed_rules(spent, baseline, always, plan),
-        against_baseline=Saving.of(saved[calls]),
-        against_always=Saving.of(-saved[~calls]),
-        beats_random_calls=beats_random_calls(saved, calls),
+        against_baseline=Saving.of(saved * calls, meetings),
+        against_always=Saving.of(-saved * ~calls, meetings),
+        beats_random_calls=beats_random_calls(saved, calls, meetings),
         recall_flips={
             cutoff: flips(
                 found_within(cutoff, questions.baseline_ranks, questions),
                 found_within(cutoff, ranks, questions),
+                meetings,
             )
             for cutoff in RECALL_CUTOFFS
         },
         false_positives=int(wrong.sum()),
-        no_match_flips=flips(~no_match.baseline_false_positives, ~wrong),
+        no_match_flips=flips(~no_match.baseline_false_positives, ~wrong, no_match.meetings),
     )

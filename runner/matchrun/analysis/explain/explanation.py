@@ -11,6 +11,7 @@ from matchrun.analysis.explain.probes import DEPTH, Probes
 from matchrun.analysis.explain.shortfall import Shortfall
 from matchrun.answers import Recommendation
 from matchrun.cases.case import Case
+from matchrun.cases.selection import Split
 from matchrun.plumbing.console import Page, styled
 from matchrun.plumbing.errors import Exit
 from matchrun.plumbing.files import JsonObject
@@ -31,7 +32,7 @@ class Explanation:
     """One for each selected case that is not a draft."""
     named: Collection[str]
     """The ids of the cases that were asked for by name."""
-    drafts: Sequence[str]
+    split: Split
     shortfall: Shortfall
     probes: Probes
     was_probed: bool
@@ -42,6 +43,10 @@ class Explanation:
     def cases(self) -> list[Diagnosis]:
         """The failing ones, and any that was named."""
         return [d for d in self.diagnoses if d.cause or d.outcome.case.case_id in self.named]
+
+    @property
+    def drafts(self) -> list[str]:
+        return [case.case_id for case in self.split.used if case.draft]
 
     @property
     def causes(self) -> dict[str, int]:
@@ -87,7 +92,8 @@ class Explanation:
             "causes": self.causes,
             "shortfall": _shortfall_json(self.shortfall),
             "unanswered": self.unanswered,
-            "drafts": list(self.drafts),
+            "drafts": self.drafts,
+            "apart": self.split.to_json(),
             "probe": probe if self.was_probed else None,
             "cases": [self._case(diagnosis) for diagnosis in self.cases],
         }
@@ -293,6 +299,7 @@ def _notices(explanation: Explanation) -> Iterator[str]:
         )
     if explanation.drafts:
         yield f"Drafts are not scored: {some_of(explanation.drafts, 5)}"
+    yield from explanation.split.notices()
     yield from empty_lists(explanation.report)
 
 
