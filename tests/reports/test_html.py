@@ -25,7 +25,9 @@ def test_the_page_shows_both_rankings_and_keeps_users_text_as_text(staging, brow
     expect(page.locator("svg").first).to_contain_text("</svg><img>")
     page.click(".named a")
     old, new = (page.locator("details[open] .sides > div").nth(side) for side in (0, 1))
-    expect(old).to_contain_text(f"{sha('a')[:7]}do aexpected90")
+    expect(old).to_contain_text(f"{sha('a')[:7]}do aexpectedlost90")
+    expect(old.locator("th")).to_have_text(["Rank", "Commit", "Subject", "Label", "Confidence"])
+    expect(page.locator(".sides .lost code")).to_have_text([sha("a")[:7]])
     expect(new).to_contain_text("<script>alert(1)</script> | ]]> @name")
     expect(new.locator("mark")).to_have_text("keyword 80 → 75")
     assert old.bounding_box()["y"] == new.bounding_box()["y"]
@@ -173,3 +175,10 @@ def test_long_titles_ids_and_tags_are_clipped_on_any_screen(staging, browse):
         page.locator("#cases summary").first.click()
         expect(page.locator(".question")).to_contain_text(title)
         assert fits_the_screen(page)
+
+    page.get_by_text("All values").first.click()
+    for table in page.locator(".wide:visible").all():
+        name = table.locator("tbody tr > :first-child").first
+        before = name.bounding_box()["x"]
+        assert table.evaluate("table => (table.scrollLeft = 999, table.scrollLeft)") > 0
+        assert name.bounding_box()["x"] == before

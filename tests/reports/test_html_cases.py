@@ -68,6 +68,27 @@ def test_the_address_of_an_open_case_opens_it_with_the_same_filters(numbered, br
     assert other.url.endswith("#result=pass")
 
 
+def test_the_focus_and_a_reload_follow_the_reader(numbered, browse):
+    page = browse(numbered(400))
+    page.get_by_role("link", name="t1").press("Enter")
+    page.keyboard.press("Tab")
+    expect(page.locator("#search")).to_be_focused()
+    page.locator("#more").press("Enter")
+    in_order = list(listed(page))
+    opened = page.locator(f"[data-case='{in_order[100]}'] summary")
+    expect(opened).to_be_focused()
+
+    page.keyboard.press("Enter")
+    page.reload()
+    expect(opened).to_be_focused()
+    expect(page.locator("details[open] .sides")).to_be_in_viewport()
+    assert list(listed(page)) == in_order[100:]
+    page.locator("#earlier").press("Enter")
+    expect(page.locator(f"[data-case='{in_order[99]}'] summary")).to_be_focused()
+    assert list(listed(page)) == in_order
+    expect(page.locator("#list button:visible")).to_have_count(0)
+
+
 def test_after_back_the_controls_and_the_list_agree(numbered, browse):
     page = browse(numbered(300))
     page.select_option("#tag", "t1")

@@ -95,6 +95,36 @@ def test_the_trend_names_its_runs_marks_changes_and_has_no_trials(staging, brows
     expect(figure.locator("svg .mark")).to_have_count(2)
 
 
+def test_the_trend_marks_the_baseline_and_a_run_that_lacks_an_answer(staging, matchrun, browse):
+    label = "release/2027-01-scorer-with-a-long-name-rc{}".format
+    staging.run("--label", label(1), "--meta", "version=1")
+    matchrun("accept")
+    staging.spoil("a")
+    staging.service.fault = lambda call, _: "'c'" in str(call.applications) and error(400)
+    staging.run("--meta", "version=2")
+    staging.service.fault = None
+    staging.run("--label", label(3), "--meta", "version=3", "--html", "report.html")
+
+    figure = chart(browse("report.html", device=PHONE), "Trend")
+    assert [(column["Passed"], column["note"]) for column in walk(figure)] == [
+        ("3/3", "the baseline, version=1"),
+        ("1/2", "version=2 ○ No answer for 1 case. ◆ version: 1 → 2."),
+        ("2/3", "version=3 ◆ version: 2 → 3."),
+    ]
+    expect(figure.locator("circle.series-passed.hollow")).to_have_count(1)
+    expect(figure.locator("text.setting")).to_have_text("baseline")
+    at_first = figure.locator("circle.series-passed").first.get_attribute("cx")
+    expect(figure.locator("line.setting")).to_have_attribute("x1", at_first)
+
+    ticks = figure.locator(".tick")
+    expect(ticks).to_have_text([f"release/…-a-long-name-rc{n}" for n in (1, 3)])
+    plot, first, last = (each.bounding_box() for each in (figure.locator("svg"), *ticks.all()))
+    edges = [plot["x"], first["x"], first["x"] + first["width"], last["x"]]
+    edges += [last["x"] + last["width"], plot["x"] + plot["width"]]
+    assert edges == sorted(edges)
+    assert figure.locator(".chosen").evaluate("name => name.scrollWidth <= name.clientWidth")
+
+
 @pytest.mark.parametrize(
     ("flags", "passes"),
     [

@@ -27,6 +27,23 @@ def shorten(text: str, length: int) -> str:
     return text if len(text) <= length else text[: length - 1] + "…"
 
 
+def width(text: str) -> int:
+    """In a terminal's columns: a Korean syllable takes two."""
+    if text.isascii():
+        return len(text)
+    return sum(2 if unicodedata.east_asian_width(letter) in "WF" else 1 for letter in text)
+
+
+def clip(text: str, columns: int) -> str:
+    """`shorten`, by width."""
+    kept = text[: columns + 1]
+    if width(kept) <= columns:
+        return text
+    while kept and width(kept) >= columns:
+        kept = kept[:-1]
+    return kept + "…"
+
+
 def counted(number: int, noun: str) -> str:
     """`1 case`, `2,000 cases`."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -2,15 +2,43 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
+from typing import NamedTuple
 
 from matchrun.options import one_point
 from matchrun.plumbing.text import counted, shorten, some_of
 from matchrun.reports.figures import has_figures
-from matchrun.reports.html_chart import MARK, Column, LineChart
 from matchrun.reports.report import Report
 from matchrun.runs import Header, Run
+from matchrun.scoring.summary import Summary
 from matchrun.scoring.sweep import Sweep
-from matchrun.store.trend import TrendPoint, trend
+from matchrun.store.trend import Trend, TrendPoint, trend
+
+CHANGED, INCOMPLETE = "◆", "○"
+
+
+class Column(NamedTuple):
+    at: float
+    tick: str
+    name: str
+    summary: Summary
+    note: str = ""
+    marks: str = ""
+    """Signs that stand over the column, and that `note` spells out."""
+    apart: bool = False
+    """Whether it is off the axis' scale, so that no line leads from it."""
+    prominent: bool = False
+    """Whether its tick gets room on the axis before the others."""
+
+
+class LineChart(NamedTuple):
+    title: str
+    caption: str
+    columns: Sequence[Column]
+    """Two or more, from left to right."""
+    current: int
+    """Which column is the report itself."""
+    setting: tuple[float, str] | None = None
+    """The place and name of what is in force: the baseline, the threshold or K."""
 
 
 def charts(report: Report) -> list[LineChart]:
@@ -25,38 +53,44 @@ def charts(report: Report) -> list[LineChart]:
 
 
 def _trend(run: Run, report: Report) -> LineChart:
-    points, left_out = trend(run, report.answered, report.options)
-    marks = ["", *(" ".join(_changes(*pair)) for pair in pairwise(points))]
-    columns = [
-        _column(place, point, mark)
-        for place, (point, mark) in enumerate(zip(points, marks, strict=True))
-    ]
-    caption = " ".join(_about_the_trend(points, left_out, any(marks)))
-    return LineChart("Trend", caption, columns, current=len(columns) - 1)
+    found = trend(run, report.outcomes, report.options)
+    changes = ["", *(" ".join(_changes(*pair)) for pair in pairwise(found.points))]
+    columns, baseline = [], None
+    for place, (point, changed) in enumerate(zip(found.points, changes, strict=True)):
+        columns.append(_column(place, point, changed, is_baseline=point.name == found.baseline))
+        if point.name == found.baseline:
+            baseline = place, "baseline"
+    caption = " ".join(_about_the_trend(found, "".join(column.marks for column in columns)))
+    return LineChart("Trend", caption, columns, len(columns) - 1, baseline)
 
 
-def _about_the_trend(points: Sequence[TrendPoint], left_out: int, marked: bool) -> Iterator[str]:
-    stored = sum(not point.rescored for point in points)
-    if stored < len(points) - 1:
+def _about_the_trend(found: Trend, marks: str) -> Iterator[str]:
+    stored = sum(not point.rescored for point in found.points)
+    if stored < len(found.points) - 1:
         yield "Earlier runs are scored on this report's cases, by its labels and options."
     if stored:
         yield f"The oldest {counted(stored, 'run')} kept the figures of that day, to save time."
-    if left_out:
-        yield f"That would take too long for {counted(left_out, 'older run')}."
-    if marked:
-        yield f"{MARK} marks a change in the cases or in what was tested."
+    if found.left_out:
+        yield f"That would take too long for {counted(found.left_out, 'older run')}."
+    if CHANGED in marks:
+        yield f"{CHANGED} marks a change in the cases or in what was tested."
+    if INCOMPLETE in marks:
+        yield f"{INCOMPLETE} marks a run that lacks answers; its figures cover the other cases."
 
 
-def _column(place: int, point: TrendPoint, mark: str) -> Column:
+def _column(place: int, point: TrendPoint, changed: str, *, is_baseline: bool) -> Column:
     header, label = point.header, point.header.label
-    meta = [shorten(f"{key}={value}", 60) for key, value in header.meta.items()]
+    facts = ["the baseline"] * is_baseline + ["as scored then"] * (not point.rescored)
+    facts += [shorten(f"{key}={value}", 60) for key, value in header.meta.items()]
+    lacking = f"No answer for {counted(point.unanswered, 'case')}." if point.unanswered else ""
+    marks = {mark: text for mark, text in ((INCOMPLETE, lacking), (CHANGED, changed)) if text}
     return Column(
         at=place,
-        tick=shorten(label, 11) if label else f"{header.started_at:%m-%d %H:%M}",
-        name=f"{point.name} ({shorten(label, 60)})" if label else point.name,
+        tick=label or f"{header.started_at:%m-%d %H:%M}",
+        name=f"{point.name} ({shorten(label, 200)})" if label else point.name,
         summary=point.summary,
-        note=some_of(meta if point.rescored else ["as scored then", *meta], 4),
-        mark=mark,
+        note=" ".join([some_of(facts, 4), *map(" ".join, marks.items())]).strip(),
+        marks="".join(marks),
         prominent=bool(label),
     )
 

@@ -12,6 +12,7 @@ from matchrun.reports import figures, wording
 from matchrun.reports.charts import charts
 from matchrun.reports.findings import remarks
 from matchrun.reports.html_cases import BADGES, broken_cases, error_counts, listed_cases
+from matchrun.reports.html_chart import Drawing
 from matchrun.reports.next_steps import next_steps
 from matchrun.reports.notices import notices
 from matchrun.reports.report import Report
@@ -38,7 +39,7 @@ def render(report: Report) -> str:
         metrics=figures.metric_table(report),
         old_side=report.leading_diff and report.leading_diff.old.name,
         remarks=figures.significance_lines(report) + remarks(report),
-        charts=charts(report),
+        drawings=[Drawing(chart) for chart in charts(report)],
         tag_headings=figures.summary_headings(),
         tags={tag: figures.summary_cells(s) for tag, s in figures.tag_summaries(report).items()},
         data={"badges": BADGES, "cases": cases},

@@ -1,58 +1,36 @@
 """A line chart of the passes and the main rates, with the table that the page reads it out from."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
-from unicodedata import east_asian_width
 
-from matchrun.plumbing.chart import Axis, Chart, Point, Tick
-from matchrun.plumbing.text import printable
+from matchrun.plumbing.chart import Axis, Chart, Point
+from matchrun.plumbing.text import clip, printable, width
+from matchrun.reports.charts import INCOMPLETE, Column, LineChart
 from matchrun.reports.figures import summary_cells, summary_headings
 from matchrun.scoring.metrics import main_metrics
 from matchrun.scoring.summary import Summary
 
-MARK = "◆"
-
 _WIDTH, _LEFT, _RIGHT = 360, 42, 328
-_HEIGHT, _TOP, _BOTTOM = 196, 22, 172
+_HEIGHT, _TOP, _BOTTOM = 204, 30, 180
 _LETTER_WIDTH = 6.5
+_TICK_COLUMNS = 25  # Two such labels fit side by side.
 _MOST_DOTS = 25
 _COLOURS = 7  # As many as charts.css has, beside the passes' own.
-
-
-class Column(NamedTuple):
-    at: float
-    tick: str
-    name: str
-    summary: Summary
-    note: str = ""
-    mark: str = ""
-    """What changed since the column before."""
-    apart: bool = False
-    """Whether it is off the axis' scale, so that no line leads from it."""
-    prominent: bool = False
-    """Whether its tick gets room on the axis before the others."""
 
 
 class Row(NamedTuple):
     across: float
     """Where the column is, as a share of the picture's width."""
-    name: str
-    note: str
+    column: Column
     cells: list[str]
 
 
-@dataclass(frozen=True)
-class LineChart:
-    title: str
-    caption: str
-    columns: Sequence[Column]
-    """Two or more, from left to right."""
-    current: int
-    """Which column is the report itself."""
-    setting: Tick | None = None
-    """The place and name of the value that is in force."""
+class Drawing:
+    def __init__(self, chart: LineChart) -> None:
+        self.chart = chart
+        places = [column.at for column in chart.columns]
+        places += [chart.setting[0]] if chart.setting else []
+        self._x = Axis(min(places), max(places), _LEFT, _RIGHT)
 
     def legend(self) -> list[tuple[str, str]]:
         """The heading of each of a row's cells, and the class of its line if it has one."""
@@ -64,69 +42,66 @@ class LineChart:
 
     def rows(self) -> list[Row]:
         return [
-            Row(
-                round(self._x.place(column.at) / _WIDTH, 4),
-                column.name,
-                f"{column.note} {MARK} {column.mark}".strip() if column.mark else column.note,
-                summary_cells(column.summary),
-            )
-            for column in self.columns
+            Row(round(self._x.place(c.at) / _WIDTH, 4), c, summary_cells(c.summary))
+            for c in self.chart.columns
         ]
 
     def svg(self) -> str:
         """The y axis is always 0 to 1, so that charts compare."""
-        chart = Chart(_WIDTH, _HEIGHT, self._x, Axis(0, 1, _BOTTOM, _TOP), aria_hidden="true")
-        chart.axes(self._ticks(), [(step / 4, f"{step / 4:g}") for step in range(5)])
-        above = {"y": _TOP - 8, "text_anchor": "middle"}
-        for column in self.columns:
-            if column.mark:
-                chart.draw("text", MARK, x=self._x.place(column.at), class_="mark", **above)
-        if self.setting:
-            at, name = self.setting
-            chart.upright(at, class_="setting")
-            chart.draw("text", name, x=self._x.place(at), class_="setting", **above)
-        series = zip(*(_rates(column.summary) for column in self.columns), strict=True)
+        svg = Chart(_WIDTH, _HEIGHT, self._x, Axis(0, 1, _BOTTOM, _TOP), aria_hidden="true")
+        svg.axes([], [(step / 4, f"{step / 4:g}") for step in range(5)])
+
+        def write(text: str, x: float, y: int, kind: str) -> None:
+            svg.draw("text", text, x=x, y=y, class_=kind, text_anchor="middle")
+
+        for text, x in self._ticks():
+            write(text, x, _BOTTOM + 18, "tick")
+        for column in self.chart.columns:
+            if column.marks:
+                write(column.marks, self._x.place(column.at), _TOP - 7, "mark")
+        if self.chart.setting:
+            at, name = self.chart.setting
+            svg.upright(at, class_="setting")
+            write(name, self._x.place(at), _TOP - 19, "setting")
+        series = zip(*(_rates(column.summary) for column in self.chart.columns), strict=True)
+        incomplete = {column.at for column in self.chart.columns if INCOMPLETE in column.marks}
         for number, values in enumerate(series):
             for stretch in self._stretches(values):
-                chart.line(stretch, class_=_series_class(number))
+                kind = _series_class(number)
+                svg.line(stretch, class_=kind)
                 if len(stretch) <= _MOST_DOTS:
-                    chart.dots(stretch, r=2, class_=_series_class(number))
-        return chart.to_svg()
+                    svg.dots((p for p in stretch if p[0] not in incomplete), r=2, class_=kind)
+                svg.dots((p for p in stretch if p[0] in incomplete), r=3, class_=f"{kind} hollow")
+        return svg.to_svg()
 
-    @cached_property
-    def _x(self) -> Axis:
-        places = [column.at for column in self.columns]
-        places += [self.setting[0]] if self.setting else []
-        return Axis(min(places), max(places), _LEFT, _RIGHT)
-
-    def _ticks(self) -> list[Tick]:
-        """Both ends, and as many between them as fit."""
-
-        def fit(one: Column, other: Column) -> bool:
-            needed = (_letters(one.tick) + _letters(other.tick)) * _LETTER_WIDTH / 2 + 10
-            return abs(self._x.place(one.at) - self._x.place(other.at)) >= needed
-
-        first, *between, last = self.columns
-        kept = [first, last]
-        for column in sorted(between, key=lambda column: not column.prominent):
-            if all(fit(column, other) for other in kept):
-                kept.append(column)
-        return [(column.at, printable(column.tick)) for column in kept]
+    def _ticks(self) -> list[tuple[str, float]]:
+        """Both ends, and as many between them as fit, each with its centre."""
+        first, *between, last = self.chart.columns
+        kept: list[tuple[str, float, float]] = []
+        for column in (first, last, *sorted(between, key=lambda column: not column.prominent)):
+            text = _tick(printable(column.tick))
+            half = width(text) * _LETTER_WIDTH / 2
+            x = min(max(self._x.place(column.at), half), _WIDTH - half)
+            if len(kept) < 2 or all(abs(x - at) >= half + other + 10 for _, at, other in kept):
+                kept.append((text, x, half))
+        return [(text, x) for text, x, _ in kept]
 
     def _stretches(self, values: Sequence[float | None]) -> Iterator[list[Point]]:
         """A line breaks where a value is missing, since bridging the gap would invent one."""
         stretch: list[Point] = []
-        for column, value in zip(self.columns, values, strict=True):
+        for column, value in zip(self.chart.columns, values, strict=True):
             if value is not None:
                 stretch.append((column.at, value))
-            if stretch and (value is None or column.apart or column is self.columns[-1]):
+            if stretch and (value is None or column.apart or column is self.chart.columns[-1]):
                 yield stretch
                 stretch = []
 
 
-def _letters(text: str) -> int:
-    """A Korean syllable is as wide as two."""
-    return sum(2 if east_asian_width(letter) == "W" else 1 for letter in text)
+def _tick(label: str) -> str:
+    """A long label loses its middle, since versions differ at their end."""
+    if width(label) <= _TICK_COLUMNS:
+        return label
+    return clip(label, 9)[:-1] + clip(label[::-1], _TICK_COLUMNS - 8)[::-1]
 
 
 def _rates(summary: Summary) -> list[float | None]:

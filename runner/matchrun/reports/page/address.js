@@ -14,6 +14,7 @@ function addressOf(view) {
 // A step is something that Back undoes. Anything else amends the present step.
 function storeView(view, isAStep) {
   const address = addressOf(view);
-  if (address === addressOf(readView(location.hash))) return;
-  history[isAStep ? "pushState" : "replaceState"](null, "", address);
+  if (address !== addressOf(readView(location.hash))) history[isAStep ? "pushState" : "replaceState"](null, "", address);
+  // After a reload, the browser's own scrolling would lead away from the open case.
+  history.scrollRestoration = view.case ? "manual" : "auto";
 }

@@ -2,13 +2,15 @@
 
 const data = JSON.parse(byId("data").textContent);
 
+const isResult = (badge) => badge === "pass" || badge === "fail";
+
 // The fields of `Listed` in html_cases.py.
 function readCase([id, title, reasons, tags, expected, badges, why, error, sides]) {
   const rankings = sides.map(([side, commits]) => ({
     side,
     commits: commits.map(([hash, confidence, role, subject, parts]) => ({ hash, confidence, role, subject, parts })),
   }));
-  return { id, title, reasons, tags, expected, badges, why, error, rankings };
+  return { id, title, reasons, tags, expected, badges, why, error, rankings, current: badges.some(isResult) ? rankings.at(-1) : null };
 }
 
 const badge = (name, classes) => element("span", `badge ${classes}`, name);
@@ -25,20 +27,30 @@ function scoreParts(parts, earlierParts) {
     });
 }
 
-function rankingTable({ side, commits }, olderCommits) {
-  const rows = commits.map(({ hash, confidence, role, subject, parts }, index) => {
-    const before = olderCommits.find((other) => shortHash(other.hash) === shortHash(hash) && other.parts.length);
+const sameCommit = (one, other) => shortHash(one.hash) === shortHash(other.hash);
+const HEADINGS = ["Rank", "Commit", "Subject", "Label", "Confidence"];
+
+// An older side is set against this run, and this run against the older sides.
+function rankingTable(ranking, item) {
+  const isNewest = ranking === item.current;
+  const others = item.rankings.filter((other) => (other === item.current) !== isNewest);
+  const rows = ranking.commits.map((commit, index) => {
+    const { hash, confidence, role, subject, parts } = commit;
+    const twins = others.flatMap((other) => other.commits.filter((twin) => sameCommit(twin, commit)));
+    const before = isNewest ? twins.find((twin) => twin.parts.length) : undefined;
+    const move = twins.length || !others.length ? "" : isNewest ? "new" : role === "expected" ? "lost" : "gone";
     const cells = [
       [`${index + 1}`],
       [element("code", "", shortHash(hash))],
       [shorten(subject, 200), element("div", "faint", ...scoreParts(parts, before?.parts))],
-      [badge(role, role)],
+      [badge(role, role), ...(move ? [badge(move, move === "lost" ? "bad loud" : "plain")] : [])],
       [`${confidence ?? ""}`],
     ];
-    return element("tr", "", ...cells.map((cell) => element("td", "", ...cell)));
+    return element("tr", move, ...cells.map((cell) => element("td", "", ...cell)));
   });
-  const body = rows.length ? element("table", "", ...rows) : element("p", "", "Nothing was recommended.");
-  return element("div", "", element("h3", "clip", side), body);
+  const head = element("thead", "", element("tr", "", ...HEADINGS.map((text) => element("th", "", text))));
+  const table = element("table", "", head, element("tbody", "", ...rows));
+  return element("div", "", element("h3", "clip", ranking.side), rows.length ? table : element("p", "", "Nothing was recommended."));
 }
 
 function caseDetail(item) {
@@ -46,8 +58,7 @@ function caseDetail(item) {
   link.href = addressOf({ case: item.id });
   const facts = [`Id: ${item.id}`, `Expected: ${item.expected.map(shortHash).join(", ") || "nothing"}`];
   if (item.tags.length) facts.push(`Tags: ${item.tags.join(", ")}`);
-  const older = item.rankings.slice(0, -1).flatMap((ranking) => ranking.commits);
-  const tables = item.rankings.map((ranking) => rankingTable(ranking, ranking === item.rankings.at(-1) ? older : []));
+  const tables = item.rankings.map((ranking) => rankingTable(ranking, item));
   const why = item.error === null ? item.why : [item.error, ...item.why];
   return element("div", "detail",
     element("div", "question",

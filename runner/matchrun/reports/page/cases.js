@@ -7,7 +7,8 @@ const choices = {
   tag: tally(cases.flatMap((item) => item.tags)),
   error: tally(cases.flatMap((item) => item.error ?? [])),
 };
-let view, matching, shown, errorCounts;
+let view, matching, errorCounts;
+let start, end; // Of the part of `matching` that is drawn.
 let isTyping = false;
 
 // How often each value occurs, in the given order or else sorted.
@@ -36,25 +37,27 @@ function drawControls() {
 function drawList() {
   matching = cases.filter(filterBy(view));
   errorCounts = tally(matching.flatMap((item) => item.error ?? []));
-  // A linked case far down a long list comes first, or thousands of rows would be built for it.
   const place = matching.findIndex((item) => item.id === view.case);
-  if (place >= PAGE_SIZE) matching.unshift(...matching.splice(place, 1));
   byId("count").textContent = `${number(matching.length)} of ${number(cases.length)}`;
   byId("notice").textContent =
     view.case && place < 0 ? `This report has no case “${view.case}”.` : matching.length ? "" : "No case matches.";
+  // A linked case far down a long list gets its own page, or thousands of rows would be built.
+  start = end = Math.floor(Math.max(place, 0) / PAGE_SIZE) * PAGE_SIZE;
   byId("cases").replaceChildren();
-  shown = 0;
-  drawMore();
+  drawPage(start);
 }
 
-function drawMore() {
-  for (const item of matching.slice(shown, shown + PAGE_SIZE)) {
-    const previousError = matching[shown - 1]?.error ?? null;
-    if (item.error !== previousError) byId("cases").append(groupHeading(item.error));
-    byId("cases").append(caseRow(item, item.id === view.case));
-    shown += 1;
-  }
-  byId("more").hidden = shown === matching.length;
+// Adds the page that begins at `from`, before or after those that are drawn, and gives its rows.
+function drawPage(from) {
+  const drawn = matching.slice(from, from + PAGE_SIZE).flatMap((item, index) => {
+    const row = caseRow(item, item.id === view.case);
+    return item.error === (matching[from + index - 1]?.error ?? null) ? [row] : [groupHeading(item.error), row];
+  });
+  byId("cases")[from < start ? "prepend" : "append"](...drawn);
+  [start, end] = [Math.min(start, from), Math.max(end, from + PAGE_SIZE)];
+  byId("earlier").hidden = start === 0;
+  byId("more").hidden = end >= matching.length;
+  return drawn.filter((node) => node.dataset.case !== undefined);
 }
 
 function groupHeading(error) {
@@ -78,8 +81,9 @@ function followAddress() {
 
 function revealView() {
   const row = byId("cases").querySelector("details[open]");
-  if (row || Object.values(view).some(Boolean)) (row ?? byId("list")).scrollIntoView();
-  row?.firstChild.focus({ preventScroll: true });
+  if (!row && !Object.values(view).some(Boolean)) return;
+  (row ?? byId("list")).scrollIntoView();
+  (row?.firstChild ?? byId("list")).focus({ preventScroll: true });
 }
 
 for (const [name, counts] of Object.entries(choices)) {
@@ -93,7 +97,8 @@ for (const name of FILTERS) {
     isTyping = name === "search";
   });
 }
-byId("more").addEventListener("click", drawMore);
+byId("more").addEventListener("click", () => drawPage(end)[0].firstChild.focus());
+byId("earlier").addEventListener("click", () => drawPage(start - PAGE_SIZE).at(-1).firstChild.focus());
 
 document.addEventListener("click", (event) => {
   const link = event.target.closest("a[href^='#']");
