@@ -6,9 +6,17 @@ from collections.abc import Collection, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field, PositiveInt
+from pydantic import (
+    AfterValidator,
+    AwareDatetime,
+    BaseModel,
+    ConfigDict,
+    Field,
+    PositiveInt,
+    model_validator,
+)
 
 from matchrun.answers import Answer
 from matchrun.cases.case import Case
@@ -31,6 +39,14 @@ class Record(BaseModel):
     model_config = ConfigDict(frozen=True, defer_build=True, allow_inf_nan=False)
 
 
+class BuiltIn(Record):
+    """What it takes to build the built-in matcher again."""
+
+    tip: str | None = None
+    """The newest commit that it indexed. None for the sample."""
+    helper: bool = False
+
+
 class Target(Record):
     """The matcher that a run asked. One of `url`, `matcher` and `function` is set."""
 
@@ -41,8 +57,20 @@ class Target(Record):
     repository_ids: tuple[int, ...] = ()
     matcher: str | None = None
     """What the built-in matcher indexed, and how it searched."""
+    built_in: BuiltIn | None = None
     function: str | None = None
     """A Python matcher, as `module:function`."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_0_2(cls, stored: Any) -> Any:
+        """That release said only in words what the built-in matcher indexed."""
+        words = stored.get("matcher") if isinstance(stored, dict) else None
+        if not isinstance(words, str) or "built_in" in stored:
+            return stored
+        indexed = words.removesuffix(", with the helper")
+        tip = None if indexed == "the sample" else indexed.rpartition(" at ")[2]
+        return stored | {"built_in": BuiltIn(tip=tip, helper=indexed != words)}
 
     @property
     def description(self) -> str:

@@ -41,18 +41,39 @@ def kill_after(staging, calls, *flags):
     wait_until(lambda: not staging.service.in_flight)
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_a_signal_keeps_what_arrived_and_clears_the_meetings(staging, matchrun, number):
+@pytest.mark.parametrize("names", ["SIGINT", "SIGTERM", "SIGHUP", "SIGINT SIGTERM"])
+def test_a_signal_keeps_what_arrived_and_clears_the_meetings(staging, matchrun, names):
+    numbers = [signal.Signals[name] for name in names.split()]
     staging.use_many_cases(200)
     process, release = start_and_hold(staging, 30)
-    process.send_signal(number)
+    for number in numbers:
+        process.send_signal(number)
     release()
     result = finish(process)
-    assert (result.code, result.out, staging.service.filled) == (128 + number, "", {})
+    assert (result.code, result.out, staging.service.filled) == (128 + numbers[0], "", {})
     assert "Traceback" not in result.err
     (snapshot,) = staging.snapshots
     assert len(snapshot.read_text("utf-8").splitlines()) > 10
     assert "unfinished" in matchrun("evaluate", "--response", snapshot).err
+
+
+def test_a_second_signal_ends_a_clean_up_that_hangs(staging):
+    process, release = start_and_hold(staging, 2)
+    process.send_signal(signal.SIGINT)
+    process.send_signal(signal.SIGTERM)
+    result = finish(process)
+    release()
+    assert (result.code, "could not clear" in result.err) == (130, True)
+    assert staging.scratch_ids
+
+
+def test_a_hang_up_is_ignored_under_nohup(staging):
+    earlier = signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    process, release = start_and_hold(staging, 2)
+    signal.signal(signal.SIGHUP, earlier)
+    process.send_signal(signal.SIGHUP)
+    release()
+    assert finish(process).code == 0
 
 
 @pytest.mark.parametrize("seed", range(10))

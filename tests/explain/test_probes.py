@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 import matchrun as library
+from matchrun.runs import BuiltIn, Target
 from matchrun.store.folder import TargetFolder
 from tests.support.builders import case, commit, sha
 from tests.support.commands import finish, wait_until
@@ -194,6 +195,18 @@ def test_the_built_in_matcher_is_probed_at_the_commit_that_it_indexed(staging, m
     assert matchrun("explain", "early", "--probe").code == 2
     found = matchrun("explain", "early", "--probe", "--repo", repo.path, "--json").json
     assert found["causes"]["not_indexed"] == 1
+
+
+@pytest.mark.parametrize(
+    ("words", "tip", "helper"),
+    [
+        ("the sample", None, False),
+        ("the sample, with the helper", None, True),
+        ("x at deadbeefcafe at 0123456789ab, with the helper", "0123456789ab", True),
+    ],
+)
+def test_an_older_snapshot_says_in_words_what_the_built_in_matcher_indexed(words, tip, helper):
+    assert Target(name="t", matcher=words).built_in == BuiltIn(tip=tip, helper=helper)
 
 
 def test_a_probe_waits_for_no_locked_target(missed, matchrun):

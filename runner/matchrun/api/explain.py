@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
-from typing import Unpack
+from typing import Literal, Unpack
 
 from matchrun.analysis.explain.causes import diagnose, is_a_miss, own_standing
 from matchrun.analysis.explain.control import (
@@ -19,17 +19,19 @@ from matchrun.analysis.explain.probes import OnProbe, Probes, ask_probes
 from matchrun.analysis.explain.shortfall import shortfall_of
 from matchrun.api.evaluate import evaluate
 from matchrun.api.inputs import Cases
-from matchrun.api.probe_matcher import probe_matcher
 from matchrun.cases.case import HOLDOUT, Case
 from matchrun.cases.selection import Selection
 from matchrun.commits.git import Repository
 from matchrun.commits.history import read_log, with_changes
-from matchrun.matchers.base import Matcher, MatchFunction
-from matchrun.matchers.bm25 import resolve_tip
-from matchrun.options import Asking, Place, Reading, Scoring
+from matchrun.matchers.base import Matcher
+from matchrun.matchers.bm25 import built_in, resolve_tip
+from matchrun.matchers.calls import MatchFunction
+from matchrun.matchers.function import FunctionMatcher
+from matchrun.options import Asking, Place, Reading, Scoring, Searching
+from matchrun.plumbing import log
 from matchrun.plumbing.errors import InputError, NoVerdictError
 from matchrun.plumbing.options import only, read
-from matchrun.runs import Run
+from matchrun.runs import Header, Run
 from matchrun.store.folder import RunName, TargetFolder, log_damage
 from matchrun.store.reader import read_run
 
@@ -71,7 +73,7 @@ async def explain(
     outcomes = [outcome for outcome in report.outcomes if outcome.case.case_id in ids]
     wanted = [o.case for o in outcomes if is_a_miss(o) or o.case.case_id in named]
     repo = None if repo is None else Path(repo)
-    matcher = probe_matcher(probe, recording.header, repo) if probe else None
+    matcher = _probe_matcher(probe, recording.header, repo) if probe else None
 
     evidence = _evidence(recording, options, wanted, results)
     hashes = [commit for case in wanted for commit in case.expected_commit_hashes]
@@ -139,3 +141,49 @@ def _read(paths: Iterable[Path], beside: Run) -> Iterator[Run]:
 def _controls(repository: Repository, cases: Sequence[Case]) -> dict[str, Control]:
     tip = resolve_tip(repository)
     return controls_of(cases, with_changes(repository, read_log(repository, tip))) if cases else {}
+
+
+def _probe_matcher(
+    given: Matcher | MatchFunction | Literal[True], run: Header | None, repo: Path | None
+) -> Matcher:
+    """The one that the run asked, and no other. True builds it from the snapshot."""
+    if run is None:
+        raise InputError(
+            "a saved response does not say which service gave it, so none can be probed"
+        )
+    if run.options["meeting_id"]:
+        raise InputError("the run matched a stored meeting and wrote nothing, but a probe writes")
+    if given is True:
+        matcher = _as_recorded(run, repo)
+    elif isinstance(given, Matcher):
+        matcher = given
+    elif callable(given):
+        matcher = FunctionMatcher(given)
+    else:
+        raise InputError("probe: give True, a matchrun.WhyLog, or the function that the run asked")
+    if matcher.target.description != run.target.description:
+        raise InputError(
+            f"the run asked {run.target.description}, so a probe of "
+            f"{matcher.target.description} would prove nothing"
+        )
+    if matcher.meeting_id:
+        raise InputError("a probe stores its own questions, so it takes no meeting_id")
+    if matcher.routing_digest() != run.options["headers_digest"]:
+        log.warning("the probe's headers are not the run's, so it may reach another deployment")
+    return matcher
+
+
+def _as_recorded(run: Header, repo: Path | None) -> Matcher:
+    if run.target.url:
+        from matchrun.matchers.whylog.service import WhyLog
+
+        protocol = read(Searching, {"protocol": run.options["protocol"]})["protocol"]
+        return WhyLog(run.target.url, run.target.repository_ids, protocol=protocol)
+    if (how := run.target.built_in) is None:
+        # Never imported by that name: reading a snapshot must not run code.
+        raise InputError(f"the run asked {run.target.function}; name that matcher to probe it")
+    if how.tip and repo is None:
+        raise InputError(
+            f"the run asked the {run.target.description}; give that repository to probe it"
+        )
+    return FunctionMatcher(*built_in(repo if how.tip else None, how.tip, how.helper))

@@ -18,7 +18,8 @@ from matchrun.gate.baseline import read_baseline
 from matchrun.gate.bounds import Gating
 from matchrun.gate.gates import against_baseline, apply_gates
 from matchrun.gate.verdict import Verdict
-from matchrun.matchers.base import Matcher, MatchFunction
+from matchrun.matchers.base import Matcher
+from matchrun.matchers.calls import CallThreads, MatchFunction
 from matchrun.matchers.function import FunctionMatcher
 from matchrun.options import Asking, Filter, Place, Scoring, ThisRun
 from matchrun.plumbing import log
@@ -136,7 +137,9 @@ def run_sync(
         pass
     else:
         raise InputError("an event loop is running here, so use `await matchrun.run(...)`")
-    return asyncio.run(run(cases, matcher, on_progress=on_progress, **keywords))
+    with asyncio.Runner() as runner:
+        runner.get_loop().set_default_executor(CallThreads())
+        return runner.run(run(cases, matcher, on_progress=on_progress, **keywords))
 
 
 def _as_matcher(given: Matcher | MatchFunction) -> Matcher:

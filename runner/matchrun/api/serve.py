@@ -6,9 +6,8 @@ from pathlib import Path
 from matchrun.answers import Answer, Query
 from matchrun.matchers.base import query_of
 from matchrun.matchers.bm25 import built_in
-from matchrun.matchers.replay import Replay
 from matchrun.matchers.whylog.building import FIXTURE_MEETING_ID, commit_json, with_required_keys
-from matchrun.matchers.whylog.server import Backend
+from matchrun.matchers.whylog.server import Backend, Replay
 from matchrun.plumbing.files import JsonObject
 from matchrun.scoring.outcomes import judge_repeats
 from matchrun.store.reader import read_run

@@ -1,6 +1,7 @@
 """Carrying an earlier run's answers into this one. They must not vouch for a new deployment."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import timedelta
 from itertools import islice
 
@@ -79,6 +80,7 @@ async def carry_over(
     store: OnAnswer,
 ) -> None:
     """Ask a few of the earlier run's meetings again, and carry the rest if those still agree."""
+    earlier = replace(earlier, path=earlier.path.absolute())  # The matcher may change folder.
     kept, held = _answers_to_the_same_questions(earlier, meetings, writer.header)
     repeats = range(1, writer.header.options["repeat"] + 1)
     jobs = [

@@ -16,6 +16,7 @@ import typer
 
 from matchrun import __version__
 from matchrun.cli.command_line import CommandLine
+from matchrun.cli.signals import on_signals
 from matchrun.cli.streams import choose_log, emit, logging_to_stderr, say
 from matchrun.plumbing.errors import Exit, Interrupted, MatchrunError
 from matchrun.plumbing.redaction import without_url_secrets
@@ -48,11 +49,13 @@ def main() -> NoReturn:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # Cron's locale is seldom UTF-8.
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, _interrupt)
+    on_signals(_interrupt)
     # Cases and answers hold no cycles, so walking them is wasted. `signals` turns collection on.
     gc.disable()
-    sys.exit(invoke(sys.argv[1:]))
+    try:
+        sys.exit(invoke(sys.argv[1:]))
+    except Interrupted as interruption:  # A second signal, while the first was being reported.
+        sys.exit(128 + interruption.signal_number)
 
 
 def invoke(arguments: Sequence[str]) -> int:

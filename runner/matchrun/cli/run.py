@@ -1,8 +1,5 @@
 """`matchrun run`."""
 
-import sys
-import traceback
-from contextlib import redirect_stdout
 from typing import Unpack
 
 from matchrun.api.run import RunKeywords, run
@@ -14,10 +11,9 @@ from matchrun.cli.settings import (
     case_file,
     load_settings,
 )
-from matchrun.cli.signals import run_until_signal
 from matchrun.cli.streams import choose_log, progress_bar
-from matchrun.cli.targets import built_in_matcher, check_flags, configured_matcher
-from matchrun.plumbing.errors import InputError, MatchrunError, NoVerdictError
+from matchrun.cli.targets import built_in_matcher, check_flags, configured_matcher, run_with
+from matchrun.plumbing.errors import InputError
 from matchrun.plumbing.files import bundled
 from matchrun.plumbing.options import only
 from matchrun.reports.files import Files
@@ -51,19 +47,12 @@ def command(
         settings["target"], settings["baseline"] = None, flags.get("baseline")
         settings["min"], settings["max"] = flags.get("min", {}), flags.get("max", {})
 
-    with redirect_stdout(sys.stderr):  # A Python matcher's prints must not spoil --json.
-        asked = None if sample or repo else configured_matcher(settings)
-        is_the_sample = sample and "cases" not in flags
-        cases = bundled("sample/cases.json") if is_the_sample else case_file(settings)
-        files = claim(flags, cases, settings["baseline"], settings["ca_file"], settings["against"])
-        asked = asked or built_in_matcher(repo, until, helper)
-        with progress_bar(wanted=not (quiet or verbose or log_json)) as on_progress:
-            work = run(cases, asked, on_progress=on_progress, **only(RunKeywords, settings))
-            try:
-                report = run_until_signal(work)
-            except (MatchrunError, OSError):
-                raise
-            except Exception:
-                trace = asked.redact(traceback.format_exc())
-                raise NoVerdictError(f"crashed, so there is no verdict\n{trace}") from None
+    asked = None if sample or repo else configured_matcher(settings)
+    is_the_sample = sample and "cases" not in flags
+    cases = bundled("sample/cases.json") if is_the_sample else case_file(settings)
+    files = claim(flags, cases, settings["baseline"], settings["ca_file"], settings["against"])
+    asked = asked or built_in_matcher(repo, until, helper)
+    with progress_bar(wanted=not (quiet or verbose or log_json)) as on_progress:
+        work = run(cases, asked, on_progress=on_progress, **only(RunKeywords, settings))
+        report = run_with(asked, work)
     deliver(report, files, json=json, quiet=quiet)

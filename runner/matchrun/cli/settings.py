@@ -123,10 +123,14 @@ def reading(paths: Sequence[Path], settings: Settings, flags: ReadingFlags) -> R
     return only(ReadingFlags, keywords)
 
 
-def named_files() -> list[Path]:
-    """Every file that a variable or any target names, whichever target is in use."""
+def every_table() -> list[Table]:
+    """All that the file and the variables hold, whichever target is in use."""
     common, targets = read_settings_file()
-    tables = (common, *targets.values(), _from_environment())
+    return [common, *targets.values(), _from_environment()]
+
+
+def named_files() -> list[Path]:
+    tables = every_table()
     named = (table.get(key) for table in tables for key in ("cases", "baseline", "ca_file"))
     return [Path(os.path.expanduser(path)) for path in named if isinstance(path, str)]  # noqa: PTH111
 

@@ -68,7 +68,8 @@ class _Stderr(logging.Handler):
 
     def _for_people(self, _logger: object, _method: str, event: MutableMapping[str, Any]) -> str:
         stamp, level = event.pop("timestamp"), event.pop("level")
-        lines = [printable(line) for line in event.pop("event").split("\n")]
+        text = "\n".join(filter(None, (event.pop("event"), event.pop("traceback", None))))
+        lines = [printable(line) for line in text.split("\n")]
         fields = (
             printable(f" {key}={value!r}") for key, value in event.items() if value is not None
         )

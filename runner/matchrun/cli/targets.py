@@ -1,19 +1,37 @@
-"""Turning flags and settings into the one matcher that a run asks."""
+"""Turning flags and settings into the one matcher that a run or a probe asks."""
 
 import os
-import pkgutil
-import sys
-from collections.abc import Mapping
+import traceback
+from collections.abc import Coroutine, Iterator, Mapping
+from contextlib import closing, suppress
 from pathlib import Path
+from typing import Any, TypeVar
 
-from matchrun.cli.settings import Settings, read_settings_file
+from matchrun.cli.settings import Settings, every_table, read_settings_file
+from matchrun.cli.signals import run_until_signal
 from matchrun.matchers.base import Matcher
-from matchrun.matchers.function import FunctionMatcher
-from matchrun.plumbing.errors import InputError
+from matchrun.matchers.function import ChildMatcher, FunctionMatcher
+from matchrun.matchers.whylog.connection import Address, secrets_in
+from matchrun.options import Connecting
+from matchrun.plumbing.errors import InputError, MatchrunError, NoVerdictError
+from matchrun.plumbing.options import only, read
 from matchrun.plumbing.text import some_of
-from matchrun.runs import Target, derived_name
 from matchrun.store.folder import check_target_name
 from matchrun.store.protection import SETTINGS_FILE
+
+T = TypeVar("T")
+
+
+def run_with(matcher: Matcher, work: Coroutine[Any, Any, T]) -> T:
+    """Does `work`, which asks `matcher`, until a signal. Not even a crash shows its secrets."""
+    try:
+        with closing(work), matcher.loaded():
+            return run_until_signal(work)
+    except (MatchrunError, OSError):
+        raise
+    except Exception:
+        trace = matcher.redact(traceback.format_exc())
+        raise NoVerdictError(f"crashed, so there is no verdict\n{trace}") from None
 
 
 def check_flags(choices: Mapping[str, object], until: str | None, helper: bool) -> None:
@@ -38,7 +56,7 @@ def configured_matcher(settings: Settings) -> Matcher:
     if settings["matcher"] and settings["url"]:
         raise InputError("url and matcher name different matchers; give one")
     if settings["matcher"]:
-        return _python_matcher(settings["matcher"], settings["repository_id"])
+        return ChildMatcher(settings["matcher"], settings["repository_id"], _every_secret(settings))
     if settings["url"] is None:
         raise InputError(_why_there_is_none(settings["target"]))
     if not settings["url"].get_secret_value().strip():
@@ -68,22 +86,21 @@ def _why_there_is_none(target: str | None) -> str:
     return f"the target {target!r} has no url (the targets in {SETTINGS_FILE}: {known})"
 
 
-def _python_matcher(name: str, repository_ids: tuple[int, ...]) -> Matcher:
-    """The module is looked for in the working folder first, as under `python -m`."""
-    if ":" not in name:
-        raise InputError("write the matcher as module:function")
-    if str(Path.cwd()) not in sys.path:
-        sys.path.insert(0, str(Path.cwd()))
-    try:
-        found = pkgutil.resolve_name(name)
-    except (Exception, SystemExit) as error:
-        raise InputError(f"the matcher {name} cannot be loaded: {error!r}") from None
-    if isinstance(found, Matcher):
-        return found
-    if not callable(found):
-        raise InputError(f"the matcher {name} is not a function")
-    target = Target(name=derived_name(name, name), function=name, repository_ids=repository_ids)
-    return FunctionMatcher(found, target)
+def _every_secret(settings: Settings) -> Iterator[str]:
+    """Of every target, since a Python matcher can read the same variables and the same file."""
+    flags = (flag.partition(":") for flag in settings["headers"])
+    headers = [(name.strip().lower(), value.strip()) for name, _, value in flags]
+    addresses = []
+    for table in every_table():
+        with suppress(InputError):  # A table that is in use has been checked.
+            known = read(Connecting, only(Connecting, table))
+            if token := known["token"]:
+                headers.append(("authorization", token.get_secret_value().strip()))
+            for name, variable in known["header_env"].items():
+                headers.append((name.lower(), os.environ.get(variable, "").strip()))
+            if url := known["url"]:
+                addresses.append(Address.parse(url.get_secret_value()))
+    return secrets_in(addresses, headers)
 
 
 def _headers(settings: Settings) -> dict[str, str]:

@@ -1,17 +1,16 @@
 """What a run needs of the thing under test."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import NamedTuple
 
-from matchrun.answers import Answer, Query, Recommendation
+from matchrun.answers import Answer, Query
 from matchrun.cases.case import Case
 from matchrun.matchers.retrying import Attempts, Retrier
 from matchrun.plumbing.redaction import Redactor
 from matchrun.runs import Target
-
-MatchFunction = Callable[[Query], Awaitable[Iterable[Recommendation]] | Iterable[Recommendation]]
 
 
 class Setup(NamedTuple):
@@ -60,6 +59,10 @@ class Matcher(ABC):
 
     def check(self, cases: Sequence[Case], top_k: int) -> None:  # noqa: B027
         """Raises `InputError` for what could not be asked, before any call is paid for."""
+
+    def loaded(self) -> AbstractContextManager[None]:
+        """Holds what its sessions need. Raises `InputError` before anything is stored."""
+        return nullcontext()
 
     @abstractmethod
     def session(self, setup: Setup) -> Session: ...

@@ -9,7 +9,7 @@ from matchrun.commits.git import Repository
 from matchrun.commits.history import Commit, read_log, with_changes
 from matchrun.plumbing import log
 from matchrun.plumbing.files import bundled, read_json
-from matchrun.runs import Target, derived_name
+from matchrun.runs import BuiltIn, Target, derived_name
 from matchrun.search.bm25 import Index, interleave, ranking
 from matchrun.search.tokens import split_words, terms, words
 
@@ -76,7 +76,7 @@ def resolve_tip(repository: Repository, until: str | None = None) -> str:
 def built_in(repo: Path | None, until: str | None, helper: bool) -> tuple[BM25, Target]:
     """The matcher over the history of `repo` up to `until`, or else over the sample."""
     if repo is None:
-        name, description, commits = "sample", "the sample", sample_commits()
+        name, description, tip, commits = "sample", "the sample", None, sample_commits()
     else:
         repository, folder = Repository(repo), repo.resolve()
         tip = resolve_tip(repository, until)
@@ -84,4 +84,6 @@ def built_in(repo: Path | None, until: str | None, helper: bool) -> tuple[BM25, 
         description = f"{folder.name} at {tip[:12]}"
         commits = with_changes(repository, read_log(repository, tip))
     description += ", with the helper" if helper else ""
-    return BM25(commits, helper=helper), Target(name=name, repository_ids=(1,), matcher=description)
+    how = BuiltIn(tip=tip, helper=helper)
+    target = Target(name=name, repository_ids=(1,), matcher=description, built_in=how)
+    return BM25(commits, helper=helper), target

@@ -7,6 +7,9 @@ class AskError(Exception):
     Its text may quote a service, secrets and all, so it is redacted before anyone sees it.
     """
 
+    traceback = ""
+    """Of what a Python matcher raised."""
+
     def __init__(self, message: str = "", *, may_land: bool = False) -> None:
         super().__init__(message)
         self.may_land = may_land

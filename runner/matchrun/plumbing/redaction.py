@@ -1,5 +1,6 @@
 """Keeping secrets out of text that is shown or stored."""
 
+import os
 import re
 from collections.abc import Iterable
 from urllib.parse import quote_plus
@@ -15,6 +16,15 @@ _MISTYPED_CREDENTIALS = re.compile(
 _QUERY = re.compile(r"(://?[^\s?]{1,2000}\?)[^\s'\"]+")
 _WORD = re.compile(r"[^\s'\"<>()]+")
 _ENCODED = re.compile(r"%[0-9a-fA-F]{2}|\?.*=")
+_GOOGLE_KEY = re.compile(r"AIza[\w-]{35}")  # Gemini quotes the service's key in some refusals.
+_SECRET_VARIABLE = re.compile(r"(GEMINI|GOOGLE)_API_KEY|MATCHRUN_\w*TOKEN", re.IGNORECASE)
+_SHORTEST_KEY = 8
+
+
+def environment_secrets() -> list[str]:
+    """The keys and tokens that matchrun may use. A shorter value is a dummy, such as `test`."""
+    values = (value for name, value in os.environ.items() if _SECRET_VARIABLE.fullmatch(name))
+    return [value.strip() for value in values if len(value) >= _SHORTEST_KEY]
 
 
 def without_url_secrets(text: str, *, even_mistyped: bool = True) -> str:
@@ -50,7 +60,7 @@ class Redactor:
             text = _WORD.sub(
                 lambda word: REDACTED if _ENCODED.search(word[0]) else word[0], self(text)
             )
-        return without_url_secrets(text)
+        return without_url_secrets(_GOOGLE_KEY.sub(REDACTED, text))
 
 
 def _secret_pattern(secret: str) -> str:

@@ -18,13 +18,14 @@ class SnapshotWriter:
 
     def __init__(self, path: Path, header: Header, cases: Sequence[Case]) -> None:
         self.path, self.cases = path, cases
+        self._whole_path = path.absolute()  # A Python matcher may change the working folder.
         self._positions = {case.case_id: position for position, case in enumerate(cases)}
         self._answers: dict[tuple[int, int], Answer] = {}
         self._begin(header)
 
     def _begin(self, header: Header) -> None:
-        write_atomically(self.path, [_record_line(header)])
-        self.header, self._file = header, self.path.open("ab", buffering=0)
+        write_atomically(self._whole_path, [_record_line(header)])
+        self.header, self._file = header, self._whole_path.open("ab", buffering=0)
         self._size = self._file.tell()
 
     def replace_header(self, header: Header) -> None:

@@ -5,19 +5,18 @@ import hashlib
 import ipaddress
 import re
 import ssl
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 from urllib.parse import parse_qsl, unquote, urlsplit
 from urllib.request import getproxies_environment, proxy_bypass_environment  # type: ignore[attr-defined]
 
 from matchrun import __version__
 from matchrun.matchers.whylog.requests import MATCH_PATH
 from matchrun.plumbing.errors import InputError
-from matchrun.plumbing.files import encode, json_line
-from matchrun.plumbing.redaction import REDACTED, Redactor
+from matchrun.plumbing.files import encode
+from matchrun.plumbing.redaction import Redactor, environment_secrets
 from matchrun.runs import derived_name
 
 _DEFAULT_PORTS = {"http": 80, "https": 443}
@@ -94,20 +93,6 @@ def _is_exempt(address: Address, entries: list[str]) -> bool:
 
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 
-# Scoring reads these. A header's value may happen to equal one, as a release's commit hash would.
-_SCORED_KEYS = frozenset({"application_id", "commit_hash", "confidence"})
-_SHAPE_KEYS = _SCORED_KEYS | {
-    "isSuccess",
-    "result",
-    "error",
-    "errors",
-    "applications",
-    "application_title",
-    "recommended_commits",
-}
-_LEAST_NUMERIC_SECRET = 100_000  # Smaller numbers are ids and scores.
-_HASH_OR_NUMBER = re.compile(r"\s*[0-9a-fA-F.]{1,64}\s*")
-
 
 class Connection:
     def __init__(
@@ -123,7 +108,8 @@ class Connection:
         private = self._private = _private_headers(address, token, headers or {})
         self.headers = {"user-agent": f"matchrun/{__version__}", "content-type": "application/json"}
         self.headers |= private
-        self.redact = Redactor(_secrets(address, self.proxy, private))
+        places = [address, Address.parse(self.proxy)] if self.proxy else [address]
+        self.redact = Redactor([*secrets_in(places, private.items()), *environment_secrets()])
 
     def routing_digest(self) -> str | None:
         """Tells whether two runs sent the same headers and query, which may pick a deployment.
@@ -135,26 +121,6 @@ class Connection:
             return None
         material, salt = ascii((routing, self.address.query)).encode(), encode(self.address.base)
         return hashlib.scrypt(material, salt=salt, n=1 << 13, r=8, p=1, dklen=3).hex()
-
-    def without_secrets(self, body: Any) -> Any:
-        """A response as it may be stored. It is `body` itself where that can hold no secret."""
-        if self.redact and self.redact.may_find_one_in(json_line(body).decode()):
-            return self._redact_json(body)
-        return body
-
-    def _redact_json(self, value: Any, key: str | None = None) -> Any:
-        if isinstance(value, dict):
-            return {
-                name if name in _SHAPE_KEYS else self.redact(name): self._redact_json(child, name)
-                for name, child in value.items()
-            }
-        if isinstance(value, list):
-            return [self._redact_json(child) for child in value]
-        if key in _SCORED_KEYS and _HASH_OR_NUMBER.fullmatch(str(value)):
-            return value
-        if type(value) is int and value >= _LEAST_NUMERIC_SECRET:
-            return value if self.redact(str(value)) == str(value) else REDACTED
-        return self.redact(value) if isinstance(value, str) else value
 
 
 def _private_headers(
@@ -177,13 +143,14 @@ def _private_headers(
     return private
 
 
-def _secrets(address: Address, proxy: str | None, headers: Mapping[str, str]) -> Iterator[str]:
-    for value in headers.values():
-        yield value
+def secrets_in(addresses: Iterable[Address], headers: Iterable[tuple[str, str]]) -> Iterator[str]:
+    """`headers` are pairs of a name in lower case and a value."""
+    for header, text in headers:
+        yield text
         # An echo may hold just the token of "Bearer token", or one cookie of several.
-        yield from re.findall(r"[^\s;,=]{8,}", value)
-    yield from headers.get("authorization", "").split()[1:]
-    for place in [address, Address.parse(proxy)] if proxy else [address]:
+        yield from re.findall(r"[^\s;,=]{8,}", text)
+        yield from text.split()[1:] if header == "authorization" else ()
+    for place in addresses:
         yield from (value or name for name, value in parse_qsl(place.query, True))
         yield from (pair.partition("=")[2] for pair in place.query.split("&"))  # As it was typed.
         if place.credentials:

@@ -14,7 +14,12 @@ from matchrun.matchers.retrying import Attempts
 from matchrun.matchers.whylog.building import match_response
 from matchrun.matchers.whylog.failures import WantsMeetingError
 from matchrun.matchers.whylog.requests import MATCH_PATH, inline_request, match_request
-from matchrun.matchers.whylog.responses import AmbiguousError, MatchResponse, ResponseError
+from matchrun.matchers.whylog.responses import (
+    AmbiguousError,
+    MatchResponse,
+    ResponseError,
+    without_secrets,
+)
 from matchrun.matchers.whylog.scratch import ScratchMeetings
 from matchrun.matchers.whylog.transport import Transport
 
@@ -35,7 +40,7 @@ class Protocol(ABC):
         response = _read(body)
         indexes = [self._find(response, query) for query in queries]
         # Found first and redacted after, since a title may happen to hold a header's value.
-        if (safe := self._transport.connection.without_secrets(body)) is not body:
+        if (safe := without_secrets(body, self._transport.connection.redact)) is not body:
             body, response = safe, _read(safe)
         answers = [response.answer(index) for index in indexes]
         if trouble := next((answer.error for answer in answers if answer.error), None):

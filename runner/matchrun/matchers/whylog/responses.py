@@ -1,6 +1,7 @@
 """Reading a match response, live or saved, and finding a case's application in it."""
 
 import math
+import re
 import sys
 from collections import defaultdict
 from collections.abc import Container
@@ -11,7 +12,8 @@ import msgspec
 from msgspec import UNSET, Struct, UnsetType, structs
 
 from matchrun.answers import Answer, Breakdown, Recommendation
-from matchrun.plumbing.files import JsonObject
+from matchrun.plumbing.files import JsonObject, json_line
+from matchrun.plumbing.redaction import REDACTED, Redactor
 from matchrun.plumbing.text import likely_meant, normalise, printable, shorten, some_of
 
 
@@ -207,3 +209,40 @@ def _breakdown(parts: JsonObject) -> Breakdown:
 @lru_cache(maxsize=4096)
 def _part(name: str, value: float) -> tuple[str, float]:
     return printable(name), _number(value) or 0.0
+
+
+# Scoring reads these. A header's value may happen to equal one, as a release's commit hash would.
+_SCORED_KEYS = frozenset({"application_id", "commit_hash", "confidence"})
+_SHAPE_KEYS = _SCORED_KEYS | {
+    "isSuccess",
+    "result",
+    "error",
+    "errors",
+    "applications",
+    "application_title",
+    "recommended_commits",
+}
+_LEAST_NUMERIC_SECRET = 100_000  # Smaller numbers are ids and scores.
+_HASH_OR_NUMBER = re.compile(r"\s*[0-9a-fA-F.]{1,64}\s*")
+
+
+def without_secrets(body: Any, redact: Redactor) -> Any:
+    """A response as it may be stored. It is `body` itself where that can hold no secret."""
+    if redact and redact.may_find_one_in(json_line(body).decode()):
+        return _redacted(body, redact)
+    return body
+
+
+def _redacted(value: Any, redact: Redactor, key: str | None = None) -> Any:
+    if isinstance(value, dict):
+        return {
+            name if name in _SHAPE_KEYS else redact(name): _redacted(child, redact, name)
+            for name, child in value.items()
+        }
+    if isinstance(value, list):
+        return [_redacted(child, redact) for child in value]
+    if key in _SCORED_KEYS and _HASH_OR_NUMBER.fullmatch(str(value)):
+        return value
+    if type(value) is int and value >= _LEAST_NUMERIC_SECRET:
+        return value if redact(str(value)) == str(value) else REDACTED
+    return redact(value) if isinstance(value, str) else value

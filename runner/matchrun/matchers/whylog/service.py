@@ -84,7 +84,8 @@ class WhyLog(Matcher):
         return WhyLogSession(self._connection, self.protocol, self.meeting_id, setup)
 
 
-HURRIED_SECONDS = 5.0
+HURRIED_SECONDS = 3.5
+"""For the writes in flight, and again for clearing. GitHub sends its second signal after 7.5 s."""
 HURRIED_RETRIES = 2
 
 
@@ -129,8 +130,8 @@ class WhyLogSession(Session):
         finally:
             await self._transport.close()
             self._scratch.close()
-        if self.has_meetings and (left := self._scratch.uncleared()):
-            log.error("could not clear; the next run tries again", meetings=some_of(left))
+            if self.has_meetings and (left := self._scratch.uncleared()):
+                log.error("could not clear; the next run tries again", meetings=some_of(left))
 
     async def _probe(self) -> bool:
         """Whether the service stores meetings."""
