@@ -16,6 +16,9 @@ if TYPE_CHECKING:
     from matchrun.answers import Query as Query
     from matchrun.answers import Recommendation as Recommendation
     from matchrun.api.accept import accept as accept
+    from matchrun.api.cases import export_cases as export_cases
+    from matchrun.api.cases import import_backend as import_backend
+    from matchrun.api.cases import import_cases as import_cases
     from matchrun.api.compare import compare as compare
     from matchrun.api.diff import diff as diff
     from matchrun.api.evaluate import evaluate as evaluate
@@ -37,6 +40,9 @@ if TYPE_CHECKING:
 _HOMES = {
     "Case": "cases.case",
     "read_cases": "cases.reader",
+    "import_cases": "api.cases",
+    "import_backend": "api.cases",
+    "export_cases": "api.cases",
     "Query": "answers",
     "Recommendation": "answers",
     "WhyLog": "matchers.whylog.service",

@@ -2,6 +2,7 @@ from functools import partial
 
 import pytest
 
+from tests.support.backend import TOKEN, FakeBackend
 from tests.support.terminal import Terminal
 
 
@@ -17,3 +18,10 @@ def review(matchrun):
     yield review
     for terminal in started:
         terminal.close()
+
+
+@pytest.fixture
+def backend(monkeypatch):
+    monkeypatch.setenv("MATCHRUN_BACKEND_TOKEN", TOKEN)
+    with FakeBackend() as running:
+        yield running

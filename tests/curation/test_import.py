@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 from openpyxl import Workbook
 
-from tests.support.builders import case, read, sha, write
+from matchrun.curation import merging
+from tests.support.builders import case, commit, read, sha, write
 
 URL = "https://example.invalid/org/shop"
 ROWS = [
@@ -142,8 +143,8 @@ def test_every_problem_is_reported_at_its_line(run_import):
         ["e", sha(1), "no"],
         ["", sha(1)],
         ["f", "", "", "#NAME?"],
-        ["g"],
-        ["g"],
+        ["g", "", "", "one reason"],
+        ["g", "", "", "another"],
     ]
     result = run_import(as_csv(rows))
     assert result.code == 2
@@ -155,7 +156,7 @@ def test_every_problem_is_reported_at_its_line(run_import):
         "line 6: expected_commit_hashes: forbidden",
         "line 7: application_title: required",
         "line 8: reasons: #NAME? is a spreadsheet's error",
-        "line 9, line 10: ",
+        "line 10: reasons: not the same as in line 9",
     ):
         assert problem in result.err
 
@@ -210,7 +211,8 @@ def test_a_meeting_analysis_in_any_shape_gives_one_group_of_drafts(run_import, d
         (enveloped({"run_id": "r", "status": "processing", "result": REQUEST}), "'processing'"),
         ({"applications": []}, "has no applications"),
         ({"applications": [{"recommended_commits": []}]}, "a match response"),
-        ({"cases": [case("a")]}, "a case file already"),
+        (enveloped([{"decision_id": 1, "name": "a", "applications": []}]), "with --backend URL"),
+        (enveloped({"commit_count": 0, "commits": []}), "with --backend URL"),
         ({"other": 1}, "not a meeting analysis"),
         (
             [{"application_title": "a", "timeline": [{"step": "적용합의"}]}],
@@ -260,5 +262,115 @@ def test_a_file_is_added_to_only_on_request_and_keeps_what_it_holds(matchrun):
     assert "0 cases imported" in matchrun(*arguments, "--append").out
 
     write("meeting.json", REQUEST | {"analysis_result": {"applications": APPLICATIONS[::-1]}})
-    assert "is there already, with another title" in matchrun(*arguments, "--append").err
-    assert read(golden) == grown
+    assert (matchrun(*arguments, "--append").code, read(golden)) == (0, grown)
+
+    write("meeting.json", {"meeting_id": 42, "applications": [{"application_title": "새 결정"}]})
+    assert "case 'meeting-42-2' is no longer there" in matchrun(*arguments, "--append").err
+    *kept, new = read(golden)["cases"]
+    assert (kept, new["case_id"]) == (grown["cases"], "meeting-42-1-2")
+
+
+@pytest.mark.parametrize("ids", [["a", "a", "b"], ["", "", ""]])
+def test_one_row_for_each_link_gives_one_case(run_import, ids):
+    rows = [
+        ["id", "title", "reasons", "commit", "tags", "message"],
+        [ids[0], "Cache", "slow", sha(1), "easy", "Add it"],
+        [ids[2], "Mask", "", sha(3), "", ""],
+        [ids[1], "Cache", "", sha(2), "net", "Test it"],
+    ]
+    cache, mask = run_import(as_csv(rows)).cases
+    assert (cache["expected_commit_hashes"], cache["tags"]) == ([sha(1), sha(2)], ["easy", "net"])
+    assert (cache["application_reasons"], cache["message"]) == (["slow"], "Add it\nTest it")
+    assert mask["expected_commit_hashes"] == [sha(3)]
+
+
+def test_a_title_in_two_meetings_is_two_cases_that_a_saved_answer_tells_apart(matchrun, service):
+    for meeting in ("March", "April"):
+        sheet = as_csv([["title", "meeting", "commit"], ["Cache", meeting, sha(1)]])
+        assert matchrun("cases", "import", sheet, "--out", "cases.json", "--append").code == 0
+    both = as_csv(
+        [["title", "meeting", "commit"], *(["Cache", m, sha(1)] for m in ("March", "April"))]
+    )
+    assert matchrun("cases", "import", both, "--out", "at-once.json").code == 0
+    assert read("at-once.json") == read("cases.json")
+    assert [each["meeting_group"] for each in read("cases.json")["cases"]] == ["march", "april"]
+
+    service.commits["Cache"] = [commit(1)]
+    asked = ("--url", service.url, "--repository-id", 1, "--fixture", "saved.json")
+    assert matchrun("run", "--cases", "cases.json", *asked).code == 0
+    scored = matchrun("evaluate", "--cases", "cases.json", "--response", "saved.json", "--json")
+    assert scored.json["passed_cases"] == 2
+
+
+def test_a_title_twice_in_one_meeting_is_refused_in_linear_time(run_import, monkeypatch):
+    compared = []
+    monkeypatch.setattr(merging, "normalise", lambda title: compared.append(title) or title)
+    result = run_import(as_csv([["id", "title"], *([number, "Cache"] for number in range(300))]))
+    assert "line 11 and 290 more: cases '0', '1'" in result.err
+    assert 0 < len(compared) <= 2 * 300
+
+
+@pytest.mark.parametrize(
+    ("tags", "reasons", "ids"),
+    [
+        ("['easy', 'net']", """["it's slow", 'a, b']""", "[1, 2]"),
+        ('["easy","net"]', '["it\'s slow","a, b"]', '["1", "2"]'),
+        ("['easy' 'net']", """["it's slow"\n 'a, b']""", "[1 2]"),
+        ("[easy, net]", """("it's slow", 'a, b')""", "1 2"),
+    ],
+)
+def test_a_list_as_a_program_writes_it_is_read_as_a_list(run_import, tags, reasons, ids):
+    header = ["title", "tags", "reasons", "repository_ids", "commits", "timeline"]
+    filled = ["a", tags, reasons, ids, str([sha(1), sha(2)]), str([ITEM | {"member_id": None}])]
+    rows = [header, filled, ["b", *["[]"] * 5], ["c", "", "[긴급] 장애 [P1]"]]
+    full, empty, plain = run_import(as_csv(rows)).cases
+    assert (full["tags"], full["application_reasons"]) == (["easy", "net"], ["it's slow", "a, b"])
+    assert (full["repository_ids"], full["timeline"]) == ([1, 2], [ITEM])
+    assert full["expected_commit_hashes"] == [sha(1), sha(2)]
+    assert empty.keys() == {"case_id", "application_title", "should_match", "draft"}
+    assert plain["application_reasons"] == ["[긴급] 장애 [P1]"]
+
+
+def test_a_list_that_was_cut_short_is_refused(run_import):
+    result = run_import(as_csv([["title", "tags"], ["a", "['easy', 'ne..."]]))
+    assert """line 2: tags: "['easy', 'ne..." starts as a list""" in result.err
+
+
+def test_a_cell_that_links_to_a_commit_stands_for_it_unless_its_text_names_one(run_import):
+    book = Workbook()
+    formula = f'=HYPERLINK("{URL}/commit/{sha(1)}","see here")'
+    for row in (["title", "commit"], ["a", "Add the cache"], ["b", sha(2)], ["c", formula]):
+        book.active.append(row)
+    book.active["B2"].hyperlink = book.active["B3"].hyperlink = f"{URL}/commit/{sha(1)}"
+    book.save("sheet.xlsx")
+    hashes = [each["expected_commit_hashes"] for each in run_import("sheet.xlsx").cases]
+    assert hashes == [[sha(1)], [sha(2)], [sha(1)]]
+
+
+def test_a_huge_cell_is_refused_for_its_size(run_import):
+    result = run_import(as_csv([["title", "reasons"], ["a", "b" * 140_000]]))
+    assert "line 2: 140,014 characters is over the limit of 100,000" in result.err
+
+
+def test_a_speaker_that_is_an_object_is_dropped_with_its_name(run_import):
+    speaker = {"speaker": {"id": 4711, "name": "김시험", "role": "backend"}}
+    item = ITEM | speaker | {"content": "김시험이 backend 제안, 시험님 동의"}
+    meeting = write("meeting.json", [{"application_title": "a", "timeline": [item]}])
+    sheet = as_csv([["title", "timeline", "raw"], ["a", json.dumps([item]), json.dumps(speaker)]])
+    for file in (meeting, sheet):
+        (imported,) = run_import(file).cases
+        assert imported["timeline"] == [
+            ITEM | {"content": "[speaker]이 backend 제안, [speaker]님 동의"}
+        ]
+        assert imported.get("raw", "{}") == "{}"
+
+
+def test_a_name_that_is_a_word_too_stays_in_the_title_and_its_phrases(run_import):
+    reasons = "다크 모드 지원 요청\n지원하는 기기 확대\n지원이 제안"
+    result = run_import(
+        as_csv([["title", "reasons", "speaker"], ["다크 모드 지원", reasons, "지원"]])
+    )
+    assert result.cases[0]["application_title"] == "다크 모드 지원"
+    kept = ["다크 모드 지원 요청", "지원하는 기기 확대", "[speaker]이 제안"]
+    assert result.cases[0]["application_reasons"] == kept
+    assert "line 2: the title may name a speaker, and is not changed" in result.err

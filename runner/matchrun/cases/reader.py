@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -14,6 +14,8 @@ from matchrun.plumbing.errors import InputError, validation_problems
 from matchrun.plumbing.files import JsonObject, json_line, read_json, require_version
 from matchrun.plumbing.strict_json import TOO_DEEP, nested_too_deep
 from matchrun.plumbing.text import likely_meant, normalise, shorten, some_of
+
+T = TypeVar("T")
 
 _FILLER_WORDS = {"application", "case", "commit", "hash", "id", "sha", "should"}
 # Stored files hold notes such as "craft", "labeled_by", "wrong" and "repository", and must open.
@@ -51,30 +53,35 @@ def _telling_words(key: str) -> set[str]:
     return {re.sub(r"(?<=h)es$|s$", "", word) for word in words} - _FILLER_WORDS
 
 
-def clashes(cases: Sequence[Case]) -> Iterator[str]:
-    for group in _sharing(cases, lambda case: case.case_id):
-        yield f"case {group[0].case_id!r}: case_id: used by {len(group)} cases"
-    for group in _sharing(cases, lambda case: case.application_id):
-        if group[0].application_id is not None:
-            yield f"cases {_ids(group)}: application_id: {group[0].application_id} is repeated"
+def clashes(cases: Sequence[Case]) -> list[str]:
+    return [problem for _, problem in clashing(cases)]
+
+
+def clashing(cases: Sequence[Case]) -> Iterator[tuple[list[Case], str]]:
+    """Each group of cases that cannot stand in one file, and why."""
+    for group in sharing(cases, lambda case: case.case_id):
+        yield group, f"case {group[0].case_id!r}: case_id: used by {len(group)} cases"
+    for group in sharing(cases, lambda case: case.application_id):
+        if (shared := group[0].application_id) is not None:
+            yield group, f"cases {_ids(group)}: application_id: {shared} is repeated"
     if any(case.application_id is None for case in cases):
-        for group in _sharing(cases, lambda case: normalise(case.application_title)):
+        for group in sharing(cases, lambda case: normalise(case.application_title)):
             if any(case.application_id is None for case in group):
-                yield (
-                    f"cases {_ids(group)}: application_title: repeated, "
-                    "so each of them needs its own application_id"
-                )
-    for group in _sharing([c for c in cases if c.meeting_group], lambda case: case.meeting_group):
+                problem = "repeated, so each of them needs its own application_id"
+                yield group, f"cases {_ids(group)}: application_title: {problem}"
+    for group in sharing([c for c in cases if c.meeting_group], lambda case: case.meeting_group):
         if len({case.repository_ids for case in group}) > 1:
-            yield f"cases {_ids(group)}: repository_ids: must be the same in one meeting_group"
+            problem = "must be the same in one meeting_group"
+            yield group, f"cases {_ids(group)}: repository_ids: {problem}"
 
 
-def _sharing(cases: Sequence[Case], key: Callable[[Case], Hashable]) -> list[list[Case]]:
-    if len(set(map(key, cases))) == len(cases):
+def sharing(items: Sequence[T], key: Callable[[T], Hashable]) -> list[list[T]]:
+    """The groups of two or more that have one key."""
+    if len(set(map(key, items))) == len(items):
         return []
     groups = defaultdict(list)
-    for case in cases:
-        groups[key(case)].append(case)
+    for item in items:
+        groups[key(item)].append(item)
     return [group for group in groups.values() if len(group) > 1]
 
 

@@ -1,36 +1,49 @@
 """`matchrun cases`."""
 
+import os
 import sys
 from pathlib import Path
 from typing import Annotated, Unpack
 
 import typer
 
+from matchrun.api.cases import (
+    BackendKeywords,
+    ExportKeywords,
+    Taking,
+    cards_for,
+    export_cases,
+    import_backend,
+    import_cases,
+)
 from matchrun.cases.reader import MAX_CASES, read_cases
 from matchrun.cases.schema import case_file_schema
 from matchrun.cases.selection import Selection
 from matchrun.cli import options as o
 from matchrun.cli.options import with_flags
 from matchrun.cli.settings import CaseFile, case_file, load_settings, place_of
-from matchrun.cli.streams import emit, emit_lines
-from matchrun.curation.case_files import append_cases, write_cases
+from matchrun.cli.signals import run_until_signal
+from matchrun.cli.streams import emit, emit_lines, progress_bar
+from matchrun.curation.case_files import write_cases
 from matchrun.curation.checking import check_cases
 from matchrun.curation.checkouts import open_checkouts, open_repository
-from matchrun.curation.importing.importer import import_cases
 from matchrun.curation.mining import mine_cases
-from matchrun.curation.reviewing.pool import from_bm25, from_run, pool
 from matchrun.curation.reviewing.review import listing, open_case_file, outcome, review_in_terminal
-from matchrun.options import Filter, Place
-from matchrun.plumbing import log
+from matchrun.options import Asking, Filter, Place
 from matchrun.plumbing.errors import Exit, InputError
 from matchrun.plumbing.files import pretty_json, refuse_existing
+from matchrun.plumbing.options import only
 from matchrun.plumbing.text import counted
-from matchrun.store.folder import locate
-from matchrun.store.reader import read_run
 
 command = typer.Typer(help="Grow the golden set and keep it true.", no_args_is_help=True)
 
-Out = Annotated[Path, o.option("--out", "A new case file.", metavar="FILE")]
+TOKEN = "MATCHRUN_BACKEND_TOKEN"
+BACK_END = "WhyLog's back end"
+
+Runs = Annotated[
+    list[str] | None,
+    typer.Argument(help="The runs to pool. Default: the newest.", show_default=False),
+]
 Repos = Annotated[
     list[str] | None,
     o.option("--repo", "Where the commits are; ID=DIR adds its id. Repeatable.", metavar="DIR"),
@@ -42,24 +55,81 @@ Branch = Annotated[
 
 
 @command.command("import")
+@with_flags
 def import_(
-    file: Annotated[Path, typer.Argument(help="A CSV or .xlsx file, or a meeting analysis.")],
-    out: Out,
-    append: Annotated[bool, o.option("--append", "Add to --out if it exists.")] = False,
+    out: Annotated[Path, o.option("--out", "The case file.", metavar="FILE")],
+    file: Annotated[
+        Path | None,
+        typer.Argument(help="A CSV or .xlsx file, a meeting analysis or a case file."),
+    ] = None,
+    append: Annotated[bool, o.option("--append", "Add FILE to --out if that exists.")] = False,
     repo: Repos = None,
     encoding: o.Encoding = None,
     sheet: o.Sheet = None,
+    backend: Annotated[
+        str | None, o.option("--backend", f"In place of FILE. Set {TOKEN}.", BACK_END, "URL")
+    ] = None,
+    team: Annotated[int | None, o.option("--team", "The team's id there.", BACK_END, "N")] = None,
+    ca_file: Annotated[
+        Path | None, o.option("--ca-file", "The CAs to trust, as PEM.", BACK_END, "FILE")
+    ] = None,
+    **flags: Unpack[BackendKeywords],
 ) -> None:
-    """Make cases from a spreadsheet, or drafts from a saved meeting analysis."""
-    if out.exists() and not append:
-        raise InputError(f"{out}: exists already; name a new file, or add to it with --append")
-    cases, notices = import_cases(file, open_checkouts(repo or ()), encoding=encoding, sheet=sheet)
-    new = append_cases(out, cases)
-    for notice in notices:
-        log.warning(f"{file}: {notice}")
-    drafts = counted(sum(case.draft for case in new), "draft")
-    known = f" {len(cases) - len(new):,} that it holds stay as they are." if new != cases else ""
-    emit_lines([f"{out}: {counted(len(new), 'case')} imported, of which {drafts}.{known}"])
+    """Add the cases of a file, or a team's decisions in WhyLog's back end, to a case file."""
+    if file and not (backend or team is not None or ca_file or only(Asking, flags)):
+        imported = import_cases(
+            file,
+            out,
+            append=append,
+            repo=repo or (),
+            encoding=encoding,
+            sheet=sheet,
+            **only(Taking, flags),
+        )
+    elif backend and team is not None and not (file or repo or encoding or sheet):
+        if not (token := os.environ.get(TOKEN, "").strip()):
+            raise InputError(f"set {TOKEN} to the access token that the back end's login gives")
+        with progress_bar(wanted=True) as on_progress:
+            imported = run_until_signal(
+                import_backend(
+                    backend,
+                    team,
+                    out,
+                    token=token,
+                    ca_file=ca_file,
+                    on_progress=on_progress,
+                    **flags,
+                )
+            )
+    else:
+        raise InputError("give either a file, or --backend URL --team N, each with its own flags")
+    emit(f"{imported}\n")
+    # The back end is read again and again, and a reviewer may overrule a link for good.
+    raise typer.Exit(Exit.FAILED if file and imported.differences else Exit.OK)
+
+
+class ExportFlags(Place, CaseFile, Filter):
+    pass
+
+
+@command.command()
+@with_flags
+def export(
+    out: Annotated[Path, o.option("--out", "A new CSV file.", metavar="FILE")],
+    runs: Runs = None,
+    unlabelled: Annotated[
+        bool, o.option("--unlabelled", "Add the runs' unlabelled commits. RUNS imply it.")
+    ] = False,
+    **flags: Unpack[ExportFlags],
+) -> None:
+    """Write the cases as a sheet, which can be labelled and imported again."""
+    settings = load_settings(flags)
+    keywords: ExportKeywords = {**place_of(settings), **only(Filter, flags)}
+    cases, candidates = export_cases(
+        case_file(settings), out, unlabelled=unlabelled, runs=runs or (), **keywords
+    )
+    to_label = f", and {counted(candidates, 'commit')} to label" if unlabelled or runs else ""
+    emit_lines([f"{out}: {counted(cases, 'case')}{to_label}."])
 
 
 @command.command()
@@ -80,7 +150,7 @@ def check(repo: Repos = None, branch: Branch = None, **flags: Unpack[CaseFile]) 
 @command.command()
 def mine(
     repo: Annotated[str, o.option("--repo", "The history; ID=DIR adds its id.", None, "DIR")],
-    out: Out,
+    out: Annotated[Path, o.option("--out", "A new case file.", metavar="FILE")],
     repository_id: Annotated[
         int | None, typer.Option(min=0, metavar="N", help="WhyLog's id of that repository.")
     ] = None,
@@ -109,10 +179,7 @@ class ReviewFlags(Place, CaseFile, Filter):
 @command.command()
 @with_flags
 def review(
-    runs: Annotated[
-        list[str] | None,
-        typer.Argument(help="The runs to pool. Default: the newest.", show_default=False),
-    ] = None,
+    runs: Runs = None,
     repo: Repos = None,
     bm25: Annotated[bool, o.option("--bm25", "Also pool what BM25 finds in --repo.")] = False,
     branch: Branch = None,
@@ -129,10 +196,10 @@ def review(
     file = open_case_file(case_file(settings), labelled_by)
     chosen = Selection.of(flags).require(list(file.cases.values()))
     checkouts = open_checkouts(repo or (), branch)
-    paths = [locate(run, place_of(settings)) for run in runs or (None,)]
-    pooled = [from_run(read_run(path), chosen) for path in dict.fromkeys(paths)]
-    pooled += [from_bm25(each, chosen, settings["top_k"]) for each in checkouts if bm25]
-    cards, saved = pool(chosen, pooled, labelled=relabel), 0
+    searched, top_k, saved = checkouts if bm25 else (), settings["top_k"], 0
+    cards = cards_for(
+        chosen, runs or (), place_of(settings), searched=searched, top_k=top_k, labelled=relabel
+    )
     if cards and sys.stdin.isatty() and sys.stdout.isatty():
         saved = review_in_terminal(file, cards, checkouts)
     else:

@@ -1,1 +1,1 @@
-"""Making cases from a spreadsheet or from a saved meeting analysis."""
+"""Reading cases from a spreadsheet, a meeting analysis, a case file or the back end."""

@@ -1,85 +1,69 @@
-"""Importing a file: reading it, and checking its entries as cases."""
+"""Telling what kind of file is imported, and checking a source's entries as cases."""
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any
 
-from matchrun.cases.case import LABEL_KEYS, Case
-from matchrun.cases.reader import clashes, read_case
+from matchrun.cases.case import KEYS
+from matchrun.cases.reader import clashing, read_case, read_cases
 from matchrun.cases.timeline import refused_items, skipped_items
 from matchrun.curation.checkouts import Checkout
-from matchrun.curation.importing.entries import Entries, read_json_value
 from matchrun.curation.importing.meeting import read_meeting
-from matchrun.curation.importing.sheet import parse_sheet, read_sheet
-from matchrun.curation.importing.speakers import SOMEBODY, Speakers
+from matchrun.curation.importing.sheet import read_sheet
+from matchrun.curation.importing.source import Entry, Offer, Source
+from matchrun.curation.importing.speakers import without_speakers
+from matchrun.curation.merging import spare_ids
 from matchrun.plumbing.errors import InputError
 from matchrun.plumbing.files import read_bytes
-from matchrun.plumbing.strict_json import JsonError
+from matchrun.plumbing.strict_json import TOO_DEEP, JsonError, nested_too_deep, parse_json
 from matchrun.plumbing.text import some_of
 
 _JSON_START = re.compile(rb'(?:\xef\xbb\xbf)?\s*(?:\[\s*)?\{\s*"')
-_NO_PROSE = ("case_id", "meeting_group", "labelled_by", *LABEL_KEYS.values())
 
 
-class Imported(NamedTuple):
-    cases: list[Case]
-    notices: list[str]
-
-
-def import_cases(
-    path: Path,
-    checkouts: Sequence[Checkout] = (),
-    *,
-    encoding: str | None = None,
-    sheet: str | None = None,
-) -> Imported:
-    """
-    The cases of a spreadsheet, or the drafts of a meeting analysis, without their speakers.
-
-    With `checkouts`, every commit is looked up and written in full. Raises `InputError` with
-    every problem of the file, each at its line or application.
-    """
+def read_source(
+    path: Path, checkouts: Sequence[Checkout], encoding: str | None, sheet: str | None
+) -> Source:
+    """A spreadsheet, a meeting analysis or a case file. Raises `InputError` if it is none."""
     raw = read_bytes(path)
-    if path.suffix.lower() == ".json" or _JSON_START.match(raw):
-        try:
-            content = read_json_value(raw)
-        except JsonError as error:
-            raise InputError(f"{path}: {error}") from None
-        entries = read_meeting(content, path)
-    else:
-        entries = read_sheet(parse_sheet(raw, path, encoding, sheet), checkouts)
-        content = list(entries.by_place.values())
-    return _as_cases(_without_speakers(entries, Speakers(content)), path)
+    if path.suffix.lower() != ".json" and not _JSON_START.match(raw):
+        return read_sheet(raw, str(path), checkouts, encoding, sheet)
+    try:
+        if nested_too_deep(content := parse_json(raw)):
+            raise JsonError(TOO_DEEP)
+    except JsonError as error:
+        raise InputError(f"{path}: {error}") from None
+    if not _is_a_case_file(content):
+        return without_speakers(read_meeting(content, path), content)
+    entries = [
+        Entry(f"case {case.case_id!r}", case.to_json(), [*KEYS, *(case.notes or ())])
+        for case in read_cases(path)
+    ]
+    return Source(str(path), entries, [], [])
 
 
-def _without_speakers(entries: Entries, speakers: Speakers) -> Entries:
-    cleaned, mentions = {}, []
-    for place, entry in entries.by_place.items():
-        cleaned[place] = speakers.removed_from(entry) | {
-            k: entry[k] for k in _NO_PROSE if k in entry
-        }
-        if str(cleaned[place]).count(SOMEBODY) > str(entry).count(SOMEBODY):
-            mentions.append(place)
-    notice = (
-        [f"{some_of(mentions)}: {SOMEBODY} now stands for a speaker's name"] if mentions else []
-    )
-    return Entries(cleaned, entries.notices + notice, entries.problems)
+def _is_a_case_file(content: Any) -> bool:
+    if isinstance(content, list):
+        return any(isinstance(item, dict) and "case_id" in item for item in content)
+    return isinstance(content, dict) and "cases" in content
 
 
-def _as_cases(entries: Entries, path: Path) -> Imported:
-    cases: dict[str, Case] = {}
-    notices, problems = list(entries.notices), list(entries.problems)
-    for place, entry in entries.by_place.items():
-        case, found = read_case(entry)
-        if case:
-            cases[place] = case
-            found += refused_items(case)
+def check_entries(source: Source) -> tuple[list[Offer], Source]:
+    """The entries that are cases, and the source with what is wrong in the others."""
+    offers, places = [], {}
+    notices, problems = list(source.notices), list(source.problems)
+    for place, values, keys, singly in source.entries:
+        case, found = read_case(values)
+        if case and not (found := [*found, *refused_items(case)]):
+            offers.append(Offer(case, keys, singly))
+            places[case.case_id] = place
             notices += [f"{place}: {line}" for line in skipped_items(case)]
         problems += [f"{place}: {problem}" for problem in found]
-    for clash in clashes(list(cases.values())):
-        places = (place for place, case in cases.items() if repr(case.case_id) in clash)
-        problems.append(f"{some_of(places)}: {clash}")
-    if problems or not cases:
-        raise InputError.listing(path, problems or ["no row below the header"])
-    return Imported(list(cases.values()), notices)
+    cases = [offer.case for offer in offers]
+    for number, application_id in spare_ids(cases).items():
+        cases[number] = replace(cases[number], application_id=application_id)
+    for group, problem in clashing(cases):
+        problems.append(f"{some_of(places[case.case_id] for case in group)}: {problem}")
+    return offers, source._replace(notices=notices, problems=problems)

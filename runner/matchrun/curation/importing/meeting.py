@@ -3,18 +3,18 @@
 from typing import Any
 
 from matchrun.cases.timeline import TEXT_KEYS
-from matchrun.curation.importing.entries import Entries, derived_id
+from matchrun.cases.values import canonical_tag
+from matchrun.curation.importing.source import IMPORTED, Entry, Source, derived_id
 from matchrun.plumbing.errors import InputError
 from matchrun.plumbing.files import JsonObject
 from matchrun.plumbing.text import shorten
 
-IMPORTED = "imported"
-
 _WRAPPERS = ("result", "analysis_result")
 _KEPT_KEYS = ("application_title", "application_reasons", "application_id")
+_OF_THE_BACK_END = {"decision_id", "decision_reasons", "commit_count", "repository_name"}
 
 
-def read_meeting(document: Any, source: object) -> Entries:
+def read_meeting(document: Any, source: object) -> Source:
     """One draft for each application, all in one meeting group. Raises `InputError`."""
     applications, meeting_id = _unwrap(document, source)
     titles = (str(application.get("application_title")) for application in applications)
@@ -22,11 +22,12 @@ def read_meeting(document: Any, source: object) -> Entries:
         group = derived_id("meeting", titles)
     else:
         group = meeting_id if meeting_id.lower().startswith("meeting") else f"meeting-{meeting_id}"
-    drafts = {
-        f"application {number}": _draft(application, f"{group}-{number}", group)
+    keys = (*_KEPT_KEYS, "timeline", "meeting_group")
+    drafts = [
+        Entry(f"application {number}", _draft(application, f"{group}-{number}", group), keys)
         for number, application in enumerate(applications, start=1)
-    }
-    return Entries(drafts, [], [])
+    ]
+    return Source(str(source), drafts, [], [], lambda c: c.meeting_group == canonical_tag(group))
 
 
 def _unwrap(document: Any, source: object) -> tuple[list[JsonObject], str | None]:
@@ -36,18 +37,22 @@ def _unwrap(document: Any, source: object) -> tuple[list[JsonObject], str | None
         _require_success(document, source)
         meeting_id = str(document.get("meeting_id") or "").strip() or meeting_id
         inner = next((key for key in ("applications", *_WRAPPERS) if key in document), None)
-        if inner is None and "cases" in document:
-            raise InputError(f"{source}: a case file already; pass it to --cases")
+        if inner is None:
+            _refuse_the_back_ends([document], source)
         document = document.get(inner)
     if not isinstance(document, list) or not all(isinstance(item, dict) for item in document):
         raise InputError(f"{source}: not a meeting analysis: it has no list of applications")
     if not document:
         raise InputError(f"{source}: the meeting has no applications")
-    if any("case_id" in item for item in document):
-        raise InputError(f"{source}: a case file already; pass it to --cases")
+    _refuse_the_back_ends(document, source)
     if any("recommended_commits" in item for item in document):
         raise InputError(f"{source}: a match response, which lacks the reasons; save the analysis")
     return document, meeting_id
+
+
+def _refuse_the_back_ends(items: list[JsonObject], source: object) -> None:
+    if any(item.keys() & _OF_THE_BACK_END and "application_title" not in item for item in items):
+        raise InputError(f"{source}: one answer of the back end; read them all with --backend URL")
 
 
 def _require_success(layer: JsonObject, source: object) -> None:

@@ -1,20 +1,30 @@
-"""Cases from a spreadsheet, one for each row."""
+"""Cases from a spreadsheet, in which a case has one row or several."""
 
+import ast
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
-from matchrun.cases.case import KEYS, LABEL_KEYS, Role
+from matchrun.cases.case import ACCEPTED, DISTRACTOR, EXPECTED, KEYS, LABEL_KEYS, WRONG, Role
 from matchrun.cases.timeline import STEPS
+from matchrun.cases.values import canonical_id, canonical_tag
 from matchrun.curation.checkouts import Checkout
-from matchrun.curation.importing.entries import Entries, derived_id, read_json_value
-from matchrun.curation.importing.speakers import is_speaker_key
+from matchrun.curation.importing.source import Entry, Source, derived_id
+from matchrun.curation.importing.speakers import is_speaker_key, without_speakers
 from matchrun.curation.references import may_have_lost_zeros, read_reference, split_references
-from matchrun.plumbing.files import JsonObject, encode
-from matchrun.plumbing.tables import Row, Table, column_key, parse_table
+from matchrun.plumbing.files import JsonObject, encode, json_line
+from matchrun.plumbing.strict_json import TOO_DEEP, JsonError, nested_too_deep, parse_json
+from matchrun.plumbing.tables import Row, Table, column_key, from_text, parse_table
 from matchrun.plumbing.text import normalise, shorten, some_of
 
-_TITLE, _EXPECTED = "application_title", LABEL_KEYS[Role.EXPECTED]
+CANDIDATE, SUBJECT, LABEL = "candidate_commit", "candidate_subject", "candidate_label"
+OTHER_KEYS = "other_keys"
+"""A column of JSON, for the notes that no column of their own would give back."""
+OWN_COLUMNS = (*KEYS, CANDIDATE, SUBJECT, LABEL, OTHER_KEYS)
+
+_TITLE, _EXPECTED = "application_title", LABEL_KEYS[EXPECTED]
 _SHORT_HEADINGS = {
     "case_id": "id",
     _TITLE: "title 제목 적용사항",
@@ -31,58 +41,165 @@ _KEY_OF = {name: key for key, names in _SHORT_HEADINGS.items() for name in names
     for ending in ("", "s", "_commit", "_commits", "_commit_hash", "_hashes")
 }
 _YES, _NO = {"true", "yes", "y", "1", "o", "예"}, {"false", "no", "n", "0", "x", "아니오", "아니요"}
+_ROLE_OF = (
+    dict.fromkeys(_YES, EXPECTED)
+    | dict.fromkeys(_NO, WRONG)
+    | {name: role for role in (EXPECTED, ACCEPTED, DISTRACTOR, WRONG) for name in (role, role[0])}
+)
+_SUMMED_UP = {"tags", "repository_ids", *LABEL_KEYS.values()}
 _BULLET = re.compile(r"^(?:[-*•·]|\d{1,2}[.)])\s+")
-_FORMULA_ERROR = re.compile(r"#(?:NAME\?|REF!|VALUE!|DIV/0!|NUM!|NULL!|N/A)")
+_FORMULA_ERROR = re.compile(r"#(?:NAME\?|REF!|VALUE!|DIV/0!|NUM!|NULL!|N/A|SPILL!|CALC!)")
+_QUOTED = r"""'(?:[^'\\\n]|\\.)*+'|"(?:[^"\\\n]|\\.)*+\""""
+_QUOTED_LIST = re.compile(rf"[\[({{]\s*(?:(?:{_QUOTED})[\s,]*)*+[\])}}]")
 
 
-def parse_sheet(raw: bytes, source: object, encoding: str | None, sheet: str | None) -> Table:
-    """The table whose columns are named like a case's keys."""
-
-    def key(heading: str) -> str:
-        return _KEY_OF.get(column_key(heading), column_key(heading))
-
-    return parse_table(raw, source, [_TITLE], known=KEYS, key=key, encoding=encoding, sheet=sheet)
+def key_of(heading: str) -> str:
+    return _KEY_OF.get(column_key(heading), column_key(heading))
 
 
-def read_sheet(table: Table, checkouts: Sequence[Checkout]) -> Entries:
-    """A row without an expected commit is a draft, unless it says that nothing should match."""
-    entries = Entries({}, list(_notices(table, checkouts)), [])
+def read_sheet(
+    raw: bytes, name: str, checkouts: Sequence[Checkout], encoding: str | None, sheet: str | None
+) -> Source:
+    """Rows with one id are one case. So are rows without an id that share title and meeting."""
+    table = parse_table(
+        raw, name, [_TITLE], known=OWN_COLUMNS, key=key_of, encoding=encoding, sheet=sheet
+    )
+    rows_by_id: dict[str, dict[int, JsonObject]] = defaultdict(dict)
+    problems = []
     for row in table.rows:
-        entry, place, problems = {}, f"line {row.line}", []
-        for key, cell in row.cells.items():
-            try:
-                if cell:
-                    entry[key] = _value(key, cell, checkouts)
-            except ValueError as error:
-                problems.append(f"{place}: {table.columns[key]}: {error}")
-        entries.problems.extend(problems)
-        if not problems:
-            entries.by_place[place] = _completed(entry)
-    return entries
+        values, found = _read_row(row, table, checkouts)
+        problems += [f"line {row.line}: {problem}" for problem in found]
+        if not found:
+            rows_by_id[_id_of(values)][row.line] = values
+    entries = []
+    for case_id, rows in rows_by_id.items():
+        try:
+            entries.append(_as_one_case(case_id, rows, table))
+        except ValueError as error:
+            problems.append(str(error))
+    source = Source(name, entries, list(_notices(table, checkouts)), problems)
+    return without_speakers(source, [entry.values for entry in entries])
 
 
-def _completed(entry: JsonObject) -> JsonObject:
-    texts = [entry.get(_TITLE, ""), entry.get("meeting_group", ""), entry.get("application_id", "")]
+def _read_row(
+    row: Row, table: Table, checkouts: Sequence[Checkout]
+) -> tuple[JsonObject, list[str]]:
+    values, problems = {}, []
+    for key, cell in row.cells.items():
+        try:
+            if cell and (key in LABEL_KEYS.values() or (key == CANDIDATE and row.cells.get(LABEL))):
+                values[key] = _commits(cell, table.links.get((row.line, key)), checkouts)
+            elif cell and key != SUBJECT:
+                values[key] = read_cell(key, cell)
+        except ValueError as error:
+            problems.append(f"{table.columns[key]}: {error}")
+    if LABEL in values and not row.cells.get(CANDIDATE):
+        problems.append(f"{table.columns[LABEL]}: the row has no {CANDIDATE} to label")
+    return values, problems
+
+
+def _id_of(values: JsonObject) -> str:
+    if "case_id" in values:
+        return canonical_id(values["case_id"])
+    return derived_id(
+        "case", (values.get(k, "") for k in (_TITLE, "meeting_group", "application_id"))
+    )
+
+
+def _as_one_case(case_id: str, rows: dict[int, JsonObject], table: Table) -> Entry:
+    """A case without an expected commit is a draft, unless it says that nothing should match."""
+    cells: dict[str, dict[int, Any]] = defaultdict(dict)
+    singly = set()
+    for line, values in rows.items():
+        for key in values:
+            cells[key][line] = values[key]
+        if LABEL in values:
+            key = LABEL_KEYS[values[LABEL]]
+            cells[key][line] = [*values.get(key, ()), *values[CANDIDATE]]
+            singly.update(values[CANDIDATE])
+    entry: JsonObject = {"case_id": case_id}
+    for key, by_line in cells.items():
+        if key not in ("case_id", CANDIDATE, LABEL):
+            entry[key] = _of_all_rows(key, by_line, table)
+    others = entry.pop(OTHER_KEYS, {})
     unlabelled = entry.get("should_match", True) and not entry.get(_EXPECTED)
-    draft = entry.get("draft") or unlabelled
-    return {"case_id": derived_id("case", texts)} | entry | {"draft": draft}
+    entry = others | entry | {"draft": entry.get("draft") or unlabelled}
+    # The rows of a case's candidates may come back without the row of the case itself.
+    only_candidates = all(
+        CANDIDATE in values and values.keys() <= {"case_id", _TITLE, CANDIDATE, LABEL}
+        for values in rows.values()
+    )
+    columns = [key for key in table.columns if key in KEYS or key not in OWN_COLUMNS]
+    keys = ["case_id", _TITLE] if only_candidates else [*columns, *others]
+    return Entry(f"line {some_of(map(str, rows), 3)}", entry, keys, singly)
 
 
-def _value(key: str, cell: str, checkouts: Sequence[Checkout]) -> Any:
-    if _FORMULA_ERROR.fullmatch(cell) and key in KEYS:
+def _of_all_rows(key: str, by_line: dict[int, Any], table: Table) -> Any:
+    """Labels, tags and notes add up. The rows must agree on all else, or leave it blank."""
+    (first_line, first), *others = by_line.items()
+    if key in _SUMMED_UP:
+        return list(dict.fromkeys(item for items in by_line.values() for item in items))
+    if key == "labelled_by" or key not in OWN_COLUMNS:
+        return (", " if key == "labelled_by" else "\n").join(dict.fromkeys(by_line.values()))
+    same = canonical_tag if key == "meeting_group" else lambda value: value
+    if line := next((line for line, value in others if same(value) != same(first)), None):
+        raise ValueError(
+            f"line {line}: {table.columns[key]}: not the same as in line {first_line}, which is "
+            "the same case; if they are two, give each its own id and meeting"
+        )
+    return first
+
+
+def read_cell(key: str, cell: str) -> Any:
+    """Of any column but those of commits. Raises `ValueError` with the cause."""
+    if _FORMULA_ERROR.fullmatch(cell) and key in OWN_COLUMNS:
         raise ValueError(f"{cell} is a spreadsheet's error; start the cell with ' to keep it text")
-    if key in LABEL_KEYS.values():
-        hashes = (read_reference(written, checkouts) for written in split_references(cell))
-        return list(dict.fromkeys(hashes))
-    return _READERS.get(key, str)(cell)
+    return _READERS.get(key, str)(from_text(cell))
+
+
+def _commits(cell: str, link: str | None, checkouts: Sequence[Checkout]) -> list[str]:
+    """A link counts only if the text names no commit: it outlives a correction of the text."""
+    if link and not re.search(r"(?i)\b[0-9a-f]{7,64}\b", cell):
+        cell = link
+    written = split_references(cell.strip("(){}"))
+    return list(dict.fromkeys(read_reference(each, checkouts) for each in written))
+
+
+def _listed(cell: str) -> list[str] | None:
+    """The texts of a list as JSON, pandas or numpy writes it. None if the cell is no such list."""
+    if not _QUOTED_LIST.fullmatch(cell):
+        if re.match(r"""\[\s*(?:'[^']*'|"[^"]*")\s*,""", cell):
+            raise ValueError(f"{shorten(cell, 40)!r} starts as a list, and cannot be read as one")
+        return None
+    return [_literal(quoted) for quoted in re.findall(_QUOTED, cell)]
+
+
+def _literal(text: str) -> Any:
+    """JSON, or the Python that pandas writes for a list or a dict."""
+    try:
+        value = parse_json(encode(text))
+    except JsonError as error:
+        with suppress(ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
+            return parse_json(json_line(ast.literal_eval(text)))
+        raise error from None
+    if nested_too_deep(value):
+        raise ValueError(TOO_DEEP)
+    return value
 
 
 def _lines(cell: str) -> list[str]:
     return [_BULLET.sub("", line) for line in map(normalise, cell.splitlines()) if line]
 
 
-def _names(cell: str) -> list[str]:
-    return [name for name in map(str.strip, re.split(r"[,;\n]", cell)) if name]
+def _reasons(cell: str) -> list[str]:
+    return _lines(cell) if (listed := _listed(cell)) is None else listed
+
+
+def _names(cell: str, separator: str = r"[,;\n]") -> list[str]:
+    if (listed := _listed(cell)) is not None:
+        return listed
+    bare = cell[1:-1] if re.fullmatch(r"\[[^][]*\]", cell) else cell
+    return [name for name in map(str.strip, re.split(separator, bare)) if name]
 
 
 def _yes_or_no(cell: str) -> bool:
@@ -91,10 +208,16 @@ def _yes_or_no(cell: str) -> bool:
     return cell.lower() in _YES
 
 
+def _role(cell: str) -> Role:
+    if cell.lower() not in _ROLE_OF:
+        raise ValueError(f"{shorten(cell, 40)!r} is none of {', '.join(LABEL_KEYS)}")
+    return _ROLE_OF[cell.lower()]
+
+
 def _timeline(cell: str) -> Any:
     """JSON, as the service writes it, or a line of `step: content` for each item."""
     if cell.startswith(("[", "{")):
-        parsed = read_json_value(encode(cell))
+        parsed = _literal(cell)
         return parsed if isinstance(parsed, list) else [parsed]
     items = []
     for line in _lines(cell):
@@ -105,19 +228,27 @@ def _timeline(cell: str) -> Any:
     return items
 
 
+def _notes(cell: str) -> JsonObject:
+    if not isinstance(notes := _literal(cell), dict):
+        raise ValueError("must be a JSON object")
+    return notes
+
+
 _READERS: dict[str, Callable[[str], Any]] = {
     _TITLE: normalise,
-    "application_reasons": _lines,
+    "application_reasons": _reasons,
     "tags": _names,
-    "repository_ids": lambda cell: re.findall(r"[^\s,;]+", cell),
+    "repository_ids": lambda cell: _names(cell, r"[\s,;]"),
     "should_match": _yes_or_no,
     "draft": _yes_or_no,
     "timeline": _timeline,
+    LABEL: _role,
+    OTHER_KEYS: _notes,
 }
 
 
 def _notices(table: Table, checkouts: Sequence[Checkout]) -> Iterator[str]:
-    others = [heading for key, heading in table.columns.items() if key not in KEYS]
+    others = [heading for key, heading in table.columns.items() if key not in OWN_COLUMNS]
     if notes := [heading for heading in others if not is_speaker_key(heading)]:
         yield f"these columns are no key of a case, and are kept as notes: {some_of(notes)}"
     if speakers := list(filter(is_speaker_key, others)):
@@ -130,5 +261,5 @@ def _notices(table: Table, checkouts: Sequence[Checkout]) -> Iterator[str]:
 
 
 def _has_a_number(row: Row) -> bool:
-    cells = (row.cells.get(key, "") for key in LABEL_KEYS.values())
+    cells = (row.cells.get(key, "") for key in (*LABEL_KEYS.values(), CANDIDATE))
     return any(map(may_have_lost_zeros, cells))

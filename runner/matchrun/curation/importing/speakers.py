@@ -1,52 +1,118 @@
 """Keeping out of a case who said what."""
 
+import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
+from matchrun.cases.case import LABEL_KEYS
+from matchrun.curation.importing.source import Source
+from matchrun.plumbing.files import JsonObject, encode
+from matchrun.plumbing.strict_json import JsonError, nested_too_deep, parse_json
 from matchrun.plumbing.tables import column_key
+from matchrun.plumbing.text import some_of
 
 SOMEBODY = "[speaker]"
 
+_TITLE = "application_title"
+_NO_PROSE = {"case_id", "meeting_group", "labelled_by", "tags", _TITLE, *LABEL_KEYS.values()}
 _SPEAKER_KEY = re.compile(
     r"(?:\w+_)?(?:speakers?(?:_(?:ids?|names?|label))?|member_?(?:ids?|names?))"
-    r"|(?:화자|발화자|발언자)(?:_?(?:id|이름))?|멤버_?id"
+    r"|members?|participants?|attendees?|profile_image(?:_url)?"
+    r"|(?:화자|발화자|발언자|참석자)(?:_?(?:id|이름))?|멤버_?id"
 )
+_NAME_KEY = re.compile(r"\w*(?:name|label|email|이름)s?")
 _NUMBERED = r"(?:Speaker[ _]?|화자 ?)\d+(?![\d명])|(?i:(?:member|speaker)_?id)\W{1,4}\d+"
+# Korean joins a particle to a name. A Latin letter, a digit or a verb's ending makes another word.
+_END_OF_A_NAME = r"(?![A-Za-z0-9_하해했합할함되돼된됨됩]|한(?!테))"
 
 
 def is_speaker_key(key: str) -> bool:
-    """Whether a key or a column holds a speaker's id or name, as `member_id` does."""
+    """Whether a key or a column holds a speaker's id, name or picture, as `member_id` does."""
     return bool(_SPEAKER_KEY.fullmatch(column_key(key)))
 
 
-class Speakers:
-    """The people who speak in one file."""
+def without_speakers(source: Source, content: Any) -> Source:
+    """`content` is all that was read, as JSON values, since a transcript names speakers too."""
+    speakers = _Speakers(content)
+    entries, replaced, in_titles = [], [], []
+    for entry in source.entries:
+        values = speakers.removed_from_case(entry.values)
+        entries.append(entry._replace(values=values))
+        if str(values).count(SOMEBODY) > str(entry.values).count(SOMEBODY):
+            replaced.append(entry.place)
+        if speakers.mention.search(str(values.get(_TITLE))):
+            in_titles.append(entry.place)
+    notices = list(source.notices)
+    if replaced:
+        notices.append(f"{some_of(replaced)}: {SOMEBODY} now stands for a speaker's name")
+    if in_titles:
+        notices.append(f"{some_of(in_titles)}: the title may name a speaker, and is not changed")
+    return source._replace(entries=entries, notices=notices)
 
+
+class _Speakers:
     def __init__(self, content: Any) -> None:
-        """`content` is all of the file as JSON values, since a transcript names speakers too."""
-        names = sorted(set(_names(content, under_a_speaker_key=False)), key=len, reverse=True)
-        # Korean joins a particle to a name, so only a Latin letter or a digit continues one.
-        whole = (rf"(?<!\w){re.escape(name)}(?![A-Za-z0-9_])" for name in names)
-        self._mention = re.compile("|".join([_NUMBERED, *whole]))
+        names = {short for name in _names(content) for short in _ways_to_say(name)}
+        anyone = "|".join(sorted(names, key=len, reverse=True)) or "(?!)"
+        self.mention = re.compile(rf"{_NUMBERED}|(?<!\w)(?:{anyone}){_END_OF_A_NAME}")
 
-    def removed_from(self, value: Any) -> Any:
-        """A copy without the speakers' keys, in whose texts `[speaker]` stands for each of them."""
+    def removed_from_case(self, values: JsonObject) -> JsonObject:
+        """Without the speakers' keys, and with `[speaker]` for each of them in its texts."""
+        cleaned: JsonObject = self._removed_from(values, str(values.get(_TITLE)))
+        return cleaned | {key: values[key] for key in _NO_PROSE if key in values}
+
+    def _removed_from(self, value: Any, title: str) -> Any:
         if isinstance(value, dict):
-            return {k: self.removed_from(v) for k, v in value.items() if not is_speaker_key(k)}
+            kept = (key for key in value if not is_speaker_key(key))
+            return {key: self._removed_from(value[key], title) for key in kept}
         if isinstance(value, list):
-            return [self.removed_from(item) for item in value]
-        return self._mention.sub(SOMEBODY, value) if isinstance(value, str) else value
+            return [self._removed_from(item, title) for item in value]
+        if not isinstance(value, str):
+            return value
+        if (inner := _json_in(value)) is None:
+            return self.mention.sub(lambda found: _in_place_of(found, title), value)
+        cleaned = self._removed_from(inner, title)
+        return value if cleaned == inner else json.dumps(cleaned, ensure_ascii=False)
 
 
-def _names(value: Any, *, under_a_speaker_key: bool) -> Iterator[str]:
+def _in_place_of(found: re.Match[str], title: str) -> str:
+    """A name may be a word too, as 지원 is. It is one where it repeats a phrase of the title."""
+    before, after = found.string[: found.start()].split(), found.string[found.end() :].split()
+    phrases = [f"{word} {found[0]}" for word in before[-1:]]
+    phrases += [f"{found[0]} {word}" for word in after[:1]]
+    return found[0] if any(phrase in title for phrase in phrases) else SOMEBODY
+
+
+def _names(value: Any, *, is_a_speaker: bool = False) -> Iterator[str]:
     if isinstance(value, dict):
         for key, held in value.items():
-            yield from _names(held, under_a_speaker_key=is_speaker_key(key))
+            is_a_name = is_a_speaker and bool(_NAME_KEY.fullmatch(column_key(key)))
+            yield from _names(held, is_a_speaker=is_a_name or is_speaker_key(key))
     elif isinstance(value, list):
         for held in value:
-            yield from _names(held, under_a_speaker_key=under_a_speaker_key)
-    elif under_a_speaker_key and isinstance(value, str):
+            yield from _names(held, is_a_speaker=is_a_speaker)
+    elif isinstance(value, str) and (inner := _json_in(value)) is not None:
+        yield from _names(inner, is_a_speaker=is_a_speaker)
+    elif isinstance(value, str) and is_a_speaker:
         # A bare number or letter would also be found where it means something else.
-        names = map(str.strip, re.split(r"[,;\n]", value))
+        names = (name.strip("[]'\" ") for name in re.split(r"[,;\n]", value))
         yield from (name for name in names if len(name) > 1 and not name.isdigit())
+
+
+def _ways_to_say(name: str) -> Iterator[str]:
+    """As patterns. Colleagues use a given name alone, in Korean with 님 or 씨."""
+    yield re.escape(name)
+    if re.fullmatch("[가-힣]{3}", name):
+        yield f"{name[1:]}(?= ?[님씨])"
+    elif whole := re.fullmatch(r"([A-Z][a-z]{2,}) [A-Z][a-z]+", name):
+        yield whole[1]
+
+
+def _json_in(text: str) -> Any:
+    """What a cell holds, if that is an object or a list in JSON."""
+    with suppress(JsonError):
+        if text.startswith(("{", "[")) and not nested_too_deep(value := parse_json(encode(text))):
+            return value
+    return None

@@ -8,9 +8,9 @@ from pathlib import Path
 from matchrun.cases.case import Role
 from matchrun.commits.git import user_name
 from matchrun.commits.lookup import read_details
+from matchrun.curation.case_files import CaseFile
 from matchrun.curation.checkouts import Checkout
 from matchrun.curation.references import read_reference
-from matchrun.curation.reviewing.labels import CaseFile
 from matchrun.curation.reviewing.pool import Card
 from matchrun.curation.reviewing.session import Session
 from matchrun.plumbing.errors import InputError

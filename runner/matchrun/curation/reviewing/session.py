@@ -4,8 +4,9 @@ from collections.abc import Callable, Sequence
 from enum import Enum, auto
 
 from matchrun.cases.case import Case, Role
-from matchrun.curation.reviewing import labels
-from matchrun.curation.reviewing.labels import CaseFile, Edit, Judgement
+from matchrun.curation import labels
+from matchrun.curation.case_files import CaseFile, Edit
+from matchrun.curation.labels import Judgement
 from matchrun.curation.reviewing.pool import Card, labelled_cards, shows
 from matchrun.plumbing.errors import MatchrunError
 

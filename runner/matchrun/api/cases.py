@@ -1,0 +1,187 @@
+"""Bring cases into a case file, and send them out as a sheet."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Unpack
+
+from typing_extensions import TypedDict
+
+from matchrun.api.inputs import Cases, cases_from
+from matchrun.cases.case import Case
+from matchrun.cases.selection import Selection
+from matchrun.curation.case_files import cases_in, merge_into
+from matchrun.curation.checkouts import Checkout, open_checkouts
+from matchrun.curation.exporting import as_sheet
+from matchrun.curation.importing.importer import check_entries, read_source
+from matchrun.curation.importing.source import Offer, Source
+from matchrun.curation.reviewing.pool import Card, from_bm25, from_run, pool
+from matchrun.options import Asking, Filter, Names, Place
+from matchrun.plumbing import log
+from matchrun.plumbing.errors import InputError, NoVerdictError
+from matchrun.plumbing.files import refuse_existing, write_new
+from matchrun.plumbing.options import Option, only, read
+from matchrun.plumbing.text import counted, printable
+from matchrun.store.folder import RunName, locate
+from matchrun.store.reader import read_run
+
+
+class Taking(TypedDict, total=False):
+    """Where the source and the file differ."""
+
+    take: Annotated[
+        Names, Option("Take the source's version of this case.", "ID", (), is_repeatable=True)
+    ]
+    take_all: Annotated[bool, Option("Take the source's version of every case.")]
+
+
+class BackendKeywords(Taking, Asking):
+    pass
+
+
+class ExportKeywords(Place, Filter):
+    pass
+
+
+@dataclass(frozen=True)
+class Imported:
+    """What an import did to a case file. `str()` gives it as the command prints it."""
+
+    path: Path
+    added: Sequence[Case]
+    known: int
+    """How many of the source's cases the file held already."""
+    changes: Sequence[str]
+    differences: Sequence[str]
+    """Where the source says something else, and the file's version stays."""
+
+    def __str__(self) -> str:
+        lines = [f"changed: {line}" for line in self.changes]
+        lines += [f"differs: {line}" for line in self.differences]
+        drafts = counted(sum(case.draft for case in self.added), "draft")
+        summary = f"{self.path}: {counted(len(self.added), 'case')} imported, of which {drafts}."
+        if self.known:
+            summary += f" It held {self.known:,} already, in which there were "
+            summary += f"{counted(len(self.changes), 'change')}."
+        lines.append(summary)
+        if self.differences:
+            lines.append(
+                f"{counted(len(self.differences), 'difference')} not taken. To take the source's "
+                "version, import again with --take ID for a case, or with --take-all."
+            )
+        return "\n".join(map(printable, lines))
+
+
+def import_cases(
+    file: str | Path,
+    out: str | Path,
+    *,
+    append: bool = False,
+    repo: Iterable[str | Path] = (),
+    encoding: str | None = None,
+    sheet: str | None = None,
+    **keywords: Unpack[Taking],
+) -> Imported:
+    """Merge a spreadsheet, a meeting analysis or another case file into the case file `out`.
+
+    With `repo`, each commit of a sheet is looked up and written in full. Raises `MatchrunError`
+    with every problem of `file`, and then writes nothing.
+    """
+    out, taking = Path(out), read(Taking, keywords)
+    if out.exists() and not append:
+        raise InputError(f"{out}: exists already; name a new file, or add to it with --append")
+    taken = _taken(taking, cases_in(out))
+    checkouts = open_checkouts([str(repo)] if isinstance(repo, str | Path) else map(str, repo))
+    offers, source = check_entries(read_source(Path(file), checkouts, encoding, sheet))
+    if source.problems or not offers:
+        raise InputError.listing(file, source.problems or ["no row below the header"])
+    return _merged(out, source, offers, taken)
+
+
+async def import_backend(
+    url: str,
+    team: int,
+    out: str | Path,
+    *,
+    token: str,
+    ca_file: str | Path | None = None,
+    on_progress: Callable[[int, int], None] | None = None,
+    **keywords: Unpack[BackendKeywords],
+) -> Imported:
+    """Merge a team's decisions and links from WhyLog's back end into the case file `out`.
+
+    If it cannot read them all it raises `MatchrunError`. Then, and when it is cancelled, it first
+    saves what it has read, and the next call goes on from there.
+    """
+    from matchrun.curation.importing.backend import Team, connect  # aiohttp is slow to import.
+
+    out, options = Path(out), read(BackendKeywords, keywords)
+    held = cases_in(out)
+    taken = _taken(options, held)
+    reading = Team(connect(url, token, ca_file), team, held, only(Asking, options))
+    is_whole = False
+    try:
+        await reading.read(taken, on_progress or (lambda *_: None))
+        is_whole = True
+    finally:
+        offers, source = check_entries(reading.source())
+        imported = _merged(out, source, offers, taken)
+        if offers and (source.problems or not is_whole):
+            log.warning(f"{imported}\nThat is saved, and the same import goes on from there.")
+    if source.problems:
+        raise NoVerdictError(str(InputError.listing(source.name, source.problems)))
+    return imported
+
+
+def _taken(taking: Taking, held: Sequence[Case]) -> set[str]:
+    """The ids of the cases in which the source's version wins."""
+    named = Selection.of({"case_ids": taking["take"]})
+    return {case.case_id for case in named.require(held)} if named or taking["take_all"] else set()
+
+
+def _merged(out: Path, source: Source, offers: Sequence[Offer], taken: set[str]) -> Imported:
+    merge = merge_into(out, source, offers, taken)
+    for notice in (*source.notices, *merge.notices):
+        log.warning(f"{source.name}: {notice}")
+    return Imported(out, merge.added, merge.known, merge.changes, merge.differences)
+
+
+def export_cases(
+    cases: Cases,
+    out: str | Path,
+    *,
+    unlabelled: bool = False,
+    runs: Sequence[RunName] = (),
+    **keywords: Unpack[ExportKeywords],
+) -> tuple[int, int]:
+    """Write a new CSV file that `import_cases` reads back. Returns its cases and its candidates.
+
+    With `unlabelled` or `runs`, a row follows each case for each commit that those runs (by default
+    the newest) recommended and that has no label.
+    """
+    out, options = Path(out), read(ExportKeywords, keywords)
+    if out.suffix.lower() != ".csv":
+        raise InputError(
+            f"{out}: the sheet is CSV, which every spreadsheet opens; name a .csv file"
+        )
+    refuse_existing(out)
+    chosen = Selection.of(options).require(cases_from(cases))
+    cards = cards_for(chosen, runs, options) if unlabelled or runs else []
+    write_new(out, as_sheet(chosen, cards))
+    return len(chosen), sum(card.commit is not None for card in cards)
+
+
+def cards_for(
+    cases: Sequence[Case],
+    runs: Sequence[RunName],
+    place: Place,
+    *,
+    searched: Sequence[Checkout] = (),
+    top_k: int = 0,
+    labelled: bool = False,
+) -> list[Card]:
+    """What there is to judge in `runs` (the newest), and in BM25's `top_k` of `searched`."""
+    paths = [locate(run, place) for run in runs or (None,)]
+    pooled = [from_run(read_run(path), cases) for path in dict.fromkeys(paths)]
+    pooled += [from_bm25(checkout, cases, top_k) for checkout in searched]
+    return pool(cases, pooled, labelled=labelled)
