@@ -197,5 +197,19 @@ class Searching(TypedDict, total=False):
     ]
 
 
+class OnCorpus(TypedDict, total=False):
+    """Where the commits are."""
+
+    repo: Annotated[
+        Names,
+        Option("A clone that holds them. ID=DIR adds WhyLog's id.", "DIR", (), is_repeatable=True),
+    ]
+    corpus: Annotated[
+        str | Path | None,
+        PlainValidator(lambda path: _as_path(path) if path != "" else None),
+        Option("A fixed list of commits, in place of the live index.", "FILE"),
+    ]
+
+
 class Reading(Place, Filter, Scoring):
     """What every function takes that scores stored answers."""

@@ -21,7 +21,7 @@ from matchrun.gate.verdict import Verdict
 from matchrun.matchers.base import Matcher
 from matchrun.matchers.calls import CallThreads, MatchFunction
 from matchrun.matchers.function import FunctionMatcher
-from matchrun.options import Asking, Filter, Place, Scoring, ThisRun
+from matchrun.options import Asking, Filter, OnCorpus, Place, Scoring, ThisRun
 from matchrun.plumbing import log
 from matchrun.plumbing.errors import InputError
 from matchrun.plumbing.options import only, read
@@ -42,7 +42,7 @@ OnProgress = Callable[[int, int], None]
 """Gets how many answers have arrived, and how many are due."""
 
 
-class RunKeywords(Place, Filter, ThisRun, Asking, Scoring, Gating):
+class RunKeywords(Place, Filter, OnCorpus, ThisRun, Asking, Scoring, Gating):
     pass
 
 
@@ -61,6 +61,10 @@ async def run(
     raised for bad input, a locked target and a full disk. A run never changes a baseline.
     """
     chosen, matcher = read(RunKeywords, keywords), _as_matcher(matcher)
+    if chosen["corpus"] and not matcher.corpus:
+        from matchrun.api.loading import on_corpus
+
+        matcher = on_corpus(matcher, chosen, chosen)
     every_case, selection = cases_from(cases), Selection.of(chosen)
     selected = selection.require(every_case)
     _refuse_what_cannot_be_asked(selected, every_case, matcher, chosen)
@@ -94,7 +98,8 @@ async def run(
         resumed = resumable_run(folder, header) if chosen["resume"] else None
         with SnapshotWriter(folder.next_run_file(), header, selected) as writer:
             log.info("run started", run=writer.path.stem, target=folder.name, cases=len(selected))
-            stopped = await _fill(writer, matcher, every_case, chosen, folder, resumed, on_progress)
+            past = resumed, accepted.side if accepted else None
+            stopped = await _fill(writer, matcher, every_case, chosen, folder, *past, on_progress)
             snapshot, options = writer.run(), only(Scoring, chosen)
             outcomes = judge_all(snapshot.cases, snapshot.answers, options)
             earlier = named or previous_run(folder, snapshot)
@@ -191,10 +196,11 @@ async def _fill(
     limits: Asking,
     folder: TargetFolder,
     resumed: Snapshot | None,
+    accepted: Run | None,
     on_progress: OnProgress | None,
 ) -> str | None:
     """Returns why the asking ended early, if it did."""
-    options = writer.header.options
+    options, is_in_doubt = writer.header.options, bool(matcher.corpus)
 
     def store(job: Job, case: Case, answer: Answer) -> None:
         writer.add(case, job.repeat, answer)
@@ -203,7 +209,7 @@ async def _fill(
 
     try:
         async with workers_for(
-            matcher, every_case, options["top_k"], limits, folder.scratch_file
+            matcher, every_case, options["top_k"], limits, folder.scratch_file, accepted
         ) as workers:
             meetings = workers.meetings_of(writer.cases)
             if resumed:
@@ -213,7 +219,12 @@ async def _fill(
             await workers.ask(
                 (job for job in jobs if not writer.answer(job.meeting.wanted[0], job.repeat)), store
             )
+            await workers.vouch(writer.run())
+            is_in_doubt = False
     except StopRunError as error:
+        # Answers from what may be part of a corpus would be judged, and could be accepted.
+        if is_in_doubt and not any(case.is_gated for case, _ in writer.unanswered()):
+            writer.start_over(writer.header)
         unanswered = list(writer.unanswered())
         for case, repeat in unanswered:
             writer.add(case, repeat, Answer(error=str(error), attempts=0))

@@ -96,7 +96,7 @@ async def carry_over(
         # Only now is it known that the earlier run's label and meta describe this deployment.
         own, theirs = writer.header, earlier.header
         inherited = {"label": own.label or theirs.label, "meta": theirs.meta}
-        writer.replace_header(own.model_copy(update=inherited))
+        writer.start_over(own.model_copy(update=inherited))
     for answered in again:
         store(*answered)
     if doubt:

@@ -17,6 +17,7 @@ from matchrun.matchers.retrying import Attempts, Retrier
 from matchrun.options import Asking
 from matchrun.plumbing import log
 from matchrun.plumbing.errors import MatchrunError
+from matchrun.runs import Run
 
 MEETINGS_UNTIL_DOWN = 3
 
@@ -64,6 +65,9 @@ class Workers:
         except* (FatalError, MatchrunError) as errors:
             raise errors.exceptions[0] from None
 
+    async def vouch(self, run: Run) -> None:
+        await self._session.vouch(run)
+
     async def _work(self, jobs: Iterator[Job], on_answer: OnAnswer) -> None:
         for job in jobs:
             sent, wanted = job.meeting
@@ -104,20 +108,33 @@ def _log_case(case: Case, repeat: int, answer: Answer) -> None:
 
 @asynccontextmanager
 async def workers_for(
-    matcher: Matcher, every_case: Sequence[Case], top_k: int, limits: Asking, scratch_file: Path
+    matcher: Matcher,
+    every_case: Sequence[Case],
+    top_k: int,
+    limits: Asking,
+    scratch_file: Path,
+    accepted: Run | None = None,
 ) -> AsyncIterator[Workers]:
     """Workers that have until the deadline. Raises `StopRunError` if the asking ends early."""
     retrier = Retrier(limits, matcher.redact)
     application_ids = frozenset(case.application_id for case in every_case)
-    session = matcher.session(Setup(retrier, application_ids, scratch_file))
+    session = matcher.session(Setup(retrier, application_ids, scratch_file, accepted))
+    async with ending(session, retrier):
+        await session.open()
+        yield Workers(matcher, session, retrier, every_case, top_k)
+
+
+@asynccontextmanager
+async def ending(session: Session, retrier: Retrier) -> AsyncIterator[None]:
+    """Cleans up and closes `session`, whatever is done with it. Raises `StopRunError`."""
+    deadline = retrier.limits["deadline"]
     try:
-        async with asyncio.timeout(limits["deadline"]):
-            await session.open()
-            yield Workers(matcher, session, retrier, every_case, top_k)
+        async with asyncio.timeout(deadline):
+            yield
             await session.clean_up()
     except FatalError as error:
         raise StopRunError(retrier.safe_text(error)) from None
     except TimeoutError:
-        raise StopRunError(f"the deadline of {limits['deadline']:g} s passed") from None
+        raise StopRunError(f"the deadline of {deadline:g} s passed") from None
     finally:
         await session.close()

@@ -1,6 +1,5 @@
 """`matchrun accept`."""
 
-import sys
 from pathlib import Path
 from typing import Annotated, Unpack
 
@@ -11,12 +10,11 @@ from matchrun.cli.settings import (
     load_settings,
     place_of,
 )
-from matchrun.cli.streams import emit
+from matchrun.cli.streams import confirmed, emit
 from matchrun.gate.acceptance import Acceptance
 from matchrun.options import (
     Place,
 )
-from matchrun.plumbing.errors import InputError
 from matchrun.reports.acceptance import render_plan, render_result
 from matchrun.store.folder import locate
 from matchrun.store.reader import read_snapshot
@@ -28,7 +26,6 @@ Reason = Annotated[str | None, o.option("--reason", "Kept in the baseline.", met
 Baseline = Annotated[
     Path | None, o.option("--baseline", "In place of the target's own.", metavar="FILE")
 ]
-Yes = Annotated[bool, o.option("--yes", "Do not ask for a confirmation.")]
 
 
 @with_flags
@@ -36,7 +33,7 @@ def command(
     run: o.StoredRun = None,
     case_ids: Only = None,
     reason: Reason = None,
-    yes: Yes = False,
+    yes: o.Yes = False,
     baseline: Baseline = None,
     **flags: Unpack[Place],
 ) -> None:
@@ -49,12 +46,7 @@ def command(
 
     def confirm(plan: Acceptance) -> bool:
         emit(render_plan(plan))
-        if yes or not plan.needs_confirmation:
-            return True
-        if not sys.stdin.isatty():
-            raise InputError("nothing was changed; pass --yes to go ahead")
-        emit("Go ahead? [y/N] ")
-        return sys.stdin.readline().strip().lower() in ("y", "yes")
+        return yes or not plan.needs_confirmation or confirmed("nothing was changed")
 
     done = accept(
         path,

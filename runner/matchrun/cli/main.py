@@ -35,6 +35,7 @@ COMMANDS = (
     "sweep",
     "serve",
     "cases",
+    "corpus",
     "study",
 )
 

@@ -61,6 +61,8 @@ Helper = Annotated[
     bool, option("--helper", "Built-in matcher: also search split identifiers.", TARGET)
 ]
 
+Yes = Annotated[bool, option("--yes", "Do not ask for a confirmation.")]
+
 Json = Annotated[bool, option("--json", "Print one JSON object.", OUTPUT)]
 Quiet = Annotated[bool, option("--quiet", "Print nothing unless there is trouble.", OUTPUT)]
 Verbose = Annotated[bool, option("--verbose", "Log each run, attempt and case.", OUTPUT)]

@@ -1,5 +1,6 @@
 """`matchrun run`."""
 
+from pathlib import Path
 from typing import Unpack
 
 from matchrun.api.run import RunKeywords, run
@@ -13,6 +14,7 @@ from matchrun.cli.settings import (
 )
 from matchrun.cli.streams import choose_log, progress_bar
 from matchrun.cli.targets import built_in_matcher, check_flags, configured_matcher, run_with
+from matchrun.options import OnCorpus
 from matchrun.plumbing.errors import InputError
 from matchrun.plumbing.files import bundled
 from matchrun.plumbing.options import only
@@ -25,7 +27,6 @@ class Flags(Settings, Files):
 
 @with_flags
 def command(
-    repo: o.Repo = None,
     sample: o.Sample = False,
     until: o.Until = None,
     helper: o.Helper = False,
@@ -38,6 +39,9 @@ def command(
     """Send the cases to a matcher, store the answers, score them and diff them."""
     choose_log(verbose=verbose, as_json=log_json, quiet=quiet)
     settings = load_settings(flags)
+    repo = None if _asks_a_corpus(settings, flags, until or helper) else _one_clone(flags)
+    if sample or repo or settings["matcher"]:
+        settings["corpus"] = flags.get("corpus")  # The setting is for services.
     yours = {"--url, --matcher or --target": flags.keys() & {"url", "matcher", "target"}}
     check_flags(yours | {"--repo": repo, "--sample": sample}, until, helper)
     if "meeting_id" in flags and (sample or repo or settings["matcher"]):
@@ -56,3 +60,16 @@ def command(
         work = run(cases, asked, on_progress=on_progress, **only(RunKeywords, settings))
         report = run_with(asked, work)
     deliver(report, files, json=json, quiet=quiet)
+
+
+def _asks_a_corpus(settings: Settings, flags: Flags, has_built_in_flags: object) -> bool:
+    """Then `--repo` names its clones. Otherwise it selects the built-in matcher."""
+    is_set = settings["corpus"] and settings["url"] and not has_built_in_flags
+    return bool("corpus" in flags or is_set)
+
+
+def _one_clone(flags: Flags) -> Path | None:
+    first, *others = (*only(OnCorpus, flags).get("repo", ()), None)
+    if len(others) > 1:
+        raise InputError("the built-in matcher searches one --repo; several go with a corpus")
+    return Path(first) if first else None

@@ -16,6 +16,7 @@ from matchrun.options import (
     Asking,
     Connecting,
     Filter,
+    OnCorpus,
     Place,
     Reading,
     Scoring,
@@ -42,7 +43,9 @@ class CaseFile(TypedDict, total=False):
     cases: Annotated[Path | None, Option("The golden cases.", "FILE")]
 
 
-class Settings(Connecting, Searching, Place, CaseFile, Filter, ThisRun, Scoring, Gating, Asking):
+class Settings(
+    Connecting, Searching, OnCorpus, Place, CaseFile, Filter, ThisRun, Scoring, Gating, Asking
+):
     """The flags of `run`. Most are also keys of `matchrun.toml` and `MATCHRUN_*` variables."""
 
 
@@ -131,7 +134,9 @@ def every_table() -> list[Table]:
 
 def named_files() -> list[Path]:
     tables = every_table()
-    named = (table.get(key) for table in tables for key in ("cases", "baseline", "ca_file"))
+    named = (
+        table.get(key) for table in tables for key in ("cases", "corpus", "baseline", "ca_file")
+    )
     return [Path(os.path.expanduser(path)) for path in named if isinstance(path, str)]  # noqa: PTH111
 
 

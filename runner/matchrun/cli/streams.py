@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from typing import Any, TextIO
 
 from matchrun.plumbing import log
+from matchrun.plumbing.errors import InputError
 from matchrun.plumbing.text import printable
 
 
@@ -37,6 +38,14 @@ def emit_json(document: Any) -> None:
 def say(message: object) -> None:
     """Tell the person at the terminal, or the reader of cron's mail, even under --quiet."""
     log.error(str(message))
+
+
+def confirmed(otherwise: str) -> bool:
+    """Asks the person at the terminal. Where there is none, it raises `InputError`."""
+    if not sys.stdin.isatty():
+        raise InputError(f"{otherwise}; pass --yes to go ahead")
+    emit("Go ahead? [y/N] ")
+    return sys.stdin.readline().strip().lower() in ("y", "yes")
 
 
 def _discard(stream: TextIO) -> None:
@@ -101,7 +110,9 @@ def choose_log(*, verbose: bool = False, as_json: bool = False, quiet: bool = Fa
 
 
 @contextmanager
-def progress_bar(*, wanted: bool) -> Iterator[Callable[[int, int], None] | None]:
+def progress_bar(
+    *, wanted: bool, doing: str = "Asking"
+) -> Iterator[Callable[[int, int], None] | None]:
     if not (wanted and sys.stderr.isatty()):
         yield None
         return
@@ -111,5 +122,5 @@ def progress_bar(*, wanted: bool) -> Iterator[Callable[[int, int], None] | None]
 
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
     with Progress(*columns, console=Console(stderr=True), transient=True) as progress:
-        task = progress.add_task("Asking", total=None)
+        task = progress.add_task(doing, total=None)
         yield lambda done, due: progress.update(task, completed=done, total=due)

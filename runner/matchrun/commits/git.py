@@ -1,27 +1,45 @@
-"""Running git, in a way that no user's configuration changes."""
+"""Running git, in a way that no setting, variable, attribute, replace ref or locale changes."""
 
 import os
+import shutil
 import subprocess
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections import deque
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from matchrun.plumbing.errors import InputError
 
-_CONFIG = ("core.quotePath=false", "log.showSignature=false", "i18n.logOutputEncoding=UTF-8")
-# Git sets these for its hooks, and they would win over the folder that the user named.
-_LOCATION_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")
+_CONFIG = (
+    "core.quotePath=false",
+    "core.disambiguate=none",
+    "grep.patternType=basic",
+    "i18n.logOutputEncoding=UTF-8",
+    "log.showSignature=false",
+)
+# These say which folders git trusts and how it reaches a remote. The others change its answers.
+_KEPT_VARIABLES = ("GIT_CONFIG_", "GIT_EXEC_PATH", "GIT_SSH", "GIT_SSL_", "GIT_ASKPASS")
+_SET_VARIABLES = {"GIT_NO_REPLACE_OBJECTS": "1", "GIT_GRAFT_FILE": "", "LC_ALL": "C"}
+_BARE_CONFIG = "[core]\nbare = true\nrepositoryFormatVersion = 1\n[extensions]\nobjectFormat = {}\n"
 
 
 class Repository:
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.is_shallow = self.text("rev-parse", "--is-shallow-repository").strip() == "true"
-        # Git looks upward, so any stray folder would pass for the checkout round it.
-        self.folder = self.text("rev-parse", "--show-prefix").rstrip("\n")
+        questions = ("--git-path", "objects", "--git-path", "shallow", "--show-object-format")
+        answers = self.text("rev-parse", *questions, "--show-prefix").split("\n")
+        self._objects, self._shallow = (path.resolve() / name for name in answers[:2])
+        self._hash_function = answers[2]
+        self.folder = answers[3]
         """Such as `ai/`, where `path` is one folder of a monorepo. Otherwise it is empty."""
+        # Git looks upward, so any stray folder would pass for the checkout round it.
         if self.folder and not self.text("ls-files", "--", "."):
             raise InputError(f"{path}: not a git repository, nor a tracked folder of one")
+        self.is_shallow = self._shallow.exists()
+
+    def cut_off(self) -> set[str]:
+        """The commits of a shallow clone whose parents it has not fetched."""
+        return set(self._shallow.read_text("ascii").split()) if self.is_shallow else set()
 
     def resolve(self, revision: str) -> str:
         try:
@@ -35,20 +53,45 @@ class Repository:
         return b"".join(lines).decode("utf-8", "replace")
 
     def lines(self, *arguments: str, stdin: Iterable[bytes] = ()) -> Iterator[bytes]:
+        """For what needs the repository's refs. What compares files goes through `diffs`."""
+        return self._run(arguments, stdin, _environment())
+
+    def diffs(self, *arguments: str, hashes: Iterable[str]) -> Generator[bytes, None, None]:
+        """The lines of a command that reads whole hashes from `--stdin`, and compares files.
+
+        Dozens of settings and attributes change a diff, and no flag turns all of them off. So the
+        command runs in an empty repository, which borrows this one's objects and nothing else.
+        """
+        asked = [f"{commit}\n".encode() for commit in hashes]
+        if not asked:
+            return
+        if any(self._objects.glob("pack/*.promisor")):
+            # A partial clone fetches files as they are read, and only it knows from where.
+            deque(self.lines(*arguments, stdin=asked), maxlen=0)
+        with tempfile.TemporaryDirectory() as empty:
+            Path(empty, "refs").mkdir()
+            Path(empty, "HEAD").write_text("ref: refs/heads/none\n", "ascii")
+            Path(empty, "config").write_text(_BARE_CONFIG.format(self._hash_function), "ascii")
+            if self.is_shallow:
+                shutil.copy(self._shallow, empty)
+            sealed = {k: v for k, v in _environment().items() if not k.startswith("GIT_CONFIG_")}
+            sealed |= dict.fromkeys(("GIT_DIR", "HOME", "XDG_CONFIG_HOME"), empty)
+            sealed |= dict.fromkeys(("GIT_CONFIG_NOSYSTEM", "GIT_ATTR_NOSYSTEM"), "1")
+            sealed["GIT_OBJECT_DIRECTORY"] = str(self._objects)
+            yield from self._run(arguments, asked, sealed)
+
+    def _run(
+        self, arguments: Sequence[str], stdin: Iterable[bytes], environment: Mapping[str, str]
+    ) -> Iterator[bytes]:
         """Streamed, since the patches of a long history do not fit in memory."""
-        command = [
-            "git",
-            "-C",
-            str(self.path),
-            *(f for c in _CONFIG for f in ("-c", c)),
-            *arguments,
-        ]
+        settings = (word for setting in _CONFIG for word in ("-c", setting))
+        command = ["git", "-C", str(self.path), *settings, *arguments]
         with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as errors:
             given.writelines(stdin)
             given.seek(0)
             try:
                 process = subprocess.Popen(
-                    command, stdin=given, stdout=subprocess.PIPE, stderr=errors, env=_environment()
+                    command, stdin=given, stdout=subprocess.PIPE, stderr=errors, env=environment
                 )
             except FileNotFoundError:
                 raise InputError("git is not installed, or not on PATH") from None
@@ -71,4 +114,5 @@ def user_name(folder: Path) -> str:
 
 
 def _environment() -> dict[str, str]:
-    return {name: value for name, value in os.environ.items() if name not in _LOCATION_VARIABLES}
+    kept = (k for k in os.environ if not k.startswith("GIT_") or k.startswith(_KEPT_VARIABLES))
+    return {name: os.environ[name] for name in kept} | _SET_VARIABLES

@@ -17,9 +17,10 @@ _COMMITS_PER_PROCESS = 1000
 _SUBTREE = "^git-subtree-dir: "
 _IDENTIFIER = re.compile(r"[^\W\d]\w{1,59}")
 _MACHINE_WRITTEN = re.compile(rb"(\.lock|-lock\.\w+|\.sum|\.min\.\w+|\.map|\.svg)\"?$| b/vendor/")
+# The last three are today's defaults, which other versions of git need not share.
 PATCH_OPTIONS = (
-    *("--no-walk=unsorted", "--stdin", "--patch", "--root", "--find-renames", "--no-relative"),
-    *("--no-color", "--no-ext-diff", "--no-textconv", "--src-prefix=a/", "--dst-prefix=b/"),
+    *("--no-walk=unsorted", "--stdin", "--patch", "--root", "--find-renames"),
+    *("-l1000", "--diff-algorithm=myers", "--indent-heuristic"),
 )
 
 
@@ -74,7 +75,7 @@ def in_folder(repository: Repository, hashes: Collection[str]) -> set[str]:
     touching: set[str] = set()
     for folder, candidates in hashes_by_folder.items():
         command = ("diff-tree", "--stdin", "--root", "-r", "-s", "--", f":(top,literal){folder}")
-        touching.update(repository.text(*command, stdin=candidates).split())
+        touching.update(b"".join(repository.diffs(*command, hashes=candidates)).decode().split())
     return touching.intersection(hashes)
 
 
@@ -95,10 +96,10 @@ def with_changes(repository: Repository, commits: Sequence[Commit]) -> list[Comm
 
 
 def _read_changes(repository: Repository, commits: Sequence[Commit]) -> Iterator[Commit]:
-    lines = repository.lines(
+    lines = repository.diffs(
         *("-c", "core.bigFileThreshold=512k"),  # Git skips a larger file as it does a binary.
-        *("log", *PATCH_OPTIONS, "--raw", "--unified=0", "--diff-algorithm=myers", "--format=%x01"),
-        stdin=(f"{commit.hash}\n".encode() for commit in commits),
+        *("log", *PATCH_OPTIONS, "--raw", "--unified=0", "--format=%x01"),
+        hashes=(commit.hash for commit in commits),
     )
     for commit, (paths, changed) in zip(commits, _split_patches(lines), strict=True):
         found = dict.fromkeys(_IDENTIFIER.findall(changed.decode("utf-8", "replace")))

@@ -21,10 +21,9 @@ def object_kinds(repository: Repository, names: Sequence[str]) -> dict[str, tupl
 
 
 def touched_paths(repository: Repository, hashes: Collection[str]) -> dict[str, frozenset[str]]:
-    if not hashes:
-        return {}
-    options = ("--no-walk=unsorted", "--stdin", "--root", "--no-renames", "--no-relative")
-    text = repository.text("log", *options, "--name-only", "--format=%x00%H", stdin=hashes)
+    options = ("--no-walk=unsorted", "--stdin", "--root", "--no-renames", "--name-only")
+    lines = repository.diffs("log", *options, "--format=%x00%H", hashes=hashes)
+    text = b"".join(lines).decode("utf-8", "replace")
     records = (record.strip().split("\n") for record in text.split("\0")[1:])
     return {own: frozenset(filter(None, paths)) for own, *paths in records}
 
@@ -33,9 +32,8 @@ def patch_ids(repository: Repository, hashes: Collection[str]) -> dict[str, str]
     """Equal for commits that make the same change. A merge or an empty commit has none."""
     if not hashes:
         return {}
-    asked = (f"{commit}\n".encode() for commit in hashes)
     options = (*PATCH_OPTIONS, "--full-index", "--unified=1", "--format=commit %H")
-    patches = repository.lines("log", *options, stdin=asked)
+    patches = repository.diffs("log", *options, hashes=hashes)
     pairs = (
         line.decode().split() for line in repository.lines("patch-id", "--stable", stdin=patches)
     )
@@ -44,10 +42,9 @@ def patch_ids(repository: Repository, hashes: Collection[str]) -> dict[str, str]
 
 def changed_lines(repository: Repository, hashes: Collection[str]) -> dict[str, set[bytes]]:
     """The lines that each commit adds or removes, with their sign. Lines without a word are out."""
-    asked = (f"{commit}\n".encode() for commit in hashes)
     changed: dict[str, set[bytes]] = {}
     own: set[bytes] = set()
-    for line in repository.lines("log", *PATCH_OPTIONS, "-U0", "--format=%x01%H", stdin=asked):
+    for line in repository.diffs("log", *PATCH_OPTIONS, "-U0", "--format=%x01%H", hashes=hashes):
         if line.startswith(b"\x01"):
             own = changed.setdefault(line[1:].decode().strip(), set())
         elif _CHANGED_LINE.match(line):
@@ -102,7 +99,7 @@ def read_details(repositories: Iterable[Repository], name: str) -> CommitDetails
 
 def _diff(repository: Repository, commit: str) -> list[str]:
     options = (*PATCH_OPTIONS, "--unified=2", "--format=")
-    lines = repository.lines("log", *options, stdin=[f"{commit}\n".encode()])
+    lines = repository.diffs("log", *options, hashes=[commit])
     return [
         line[:MOST_BYTES_OF_A_LINE].rstrip(b"\r\n").decode("utf-8", "replace")
         for line in islice(lines, MOST_DIFF_LINES)

@@ -10,7 +10,7 @@ from matchrun.answers import Answer, Query
 from matchrun.cases.case import Case
 from matchrun.matchers.retrying import Attempts, Retrier
 from matchrun.plumbing.redaction import Redactor
-from matchrun.runs import Target
+from matchrun.runs import Run, Target
 
 
 class Setup(NamedTuple):
@@ -21,6 +21,8 @@ class Setup(NamedTuple):
     """Those of all cases: an application with one of them answers no other case."""
     scratch_file: Path
     """Where to record what a killed run would leave behind in the service."""
+    accepted: Run | None = None
+    """The baseline's answers."""
 
 
 class Session(ABC):
@@ -35,6 +37,9 @@ class Session(ABC):
     @abstractmethod
     async def ask(self, queries: Sequence[Query], repeat: int, attempts: Attempts) -> list[Answer]:
         """An answer with its whole response for each query. Raises `AskError`."""
+
+    async def vouch(self, run: Run) -> None:  # noqa: B027
+        """Raises `FatalError` unless the answers came from the corpus that was meant."""
 
     async def clean_up(self) -> None:  # noqa: B027
         """After the last answer, with time to retry."""

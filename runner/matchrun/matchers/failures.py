@@ -36,3 +36,7 @@ class TransientError(AskError):
 
 class FatalError(AskError):
     """No case can succeed, so the run stops."""
+
+
+class NextStepError(FatalError):
+    """Its text ends in a command, so it is never cut short."""

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from tenacity import RetryCallState, Retrying, retry_if_exception_type
 
-from matchrun.matchers.failures import AskError, TransientError
+from matchrun.matchers.failures import AskError, NextStepError, TransientError
 from matchrun.options import Asking
 from matchrun.plumbing import log
 from matchrun.plumbing.redaction import Redactor
@@ -80,7 +80,8 @@ class Retrier:
 
     def safe_text(self, error: AskError) -> str:
         # Redacted first: a cut through a secret would leave its start unrecognised.
-        return printable(shorten(self._redact.message(str(error)), 400))
+        text = self._redact.message(str(error))
+        return printable(text if isinstance(error, NextStepError) else shorten(text, 400))
 
 
 class Attempts:

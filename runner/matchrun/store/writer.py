@@ -28,9 +28,9 @@ class SnapshotWriter:
         self.header, self._file = header, self._whole_path.open("ab", buffering=0)
         self._size = self._file.tell()
 
-    def replace_header(self, header: Header) -> None:
-        """Only before the first answer."""
-        assert not self._answers
+    def start_over(self, header: Header) -> None:
+        """Drops every answer so far."""
+        self._answers.clear()
         self._file.close()
         self._begin(header)
 

@@ -7,6 +7,7 @@ from matchrun.plumbing.files import JsonObject
 
 MATCH_PATH = "/api/commit/match"
 EMBEDDINGS_PATH = "/api/meeting-analysis/embeddings"
+ANALYZE_PATH = "/api/commit/analyze/runs"
 MAX_TOP_K = 30
 SCRATCH_PREFIX = "matchrun-"
 

@@ -61,6 +61,7 @@ class WhyLog(Matcher):
         self._connection = Connection(address, token, headers, Path(ca_file) if ca_file else None)
         self.target = Target(name=address.target_name(ids), url=address.base, repository_ids=ids)
         self.redact = self._connection.redact
+        self.has_secrets_in_its_url = bool(address.credentials or address.query)
         self.protocol, self.meeting_id = protocol, meeting_id
 
     def routing_digest(self) -> str | None:
@@ -69,6 +70,9 @@ class WhyLog(Matcher):
     def check(self, cases: Sequence[Case], top_k: int) -> None:
         if not self.target.repository_ids and not all(case.repository_ids for case in cases):
             raise InputError("no repository id: set repository_id, or repository_ids in each case")
+        self.check_questions(cases, top_k)
+
+    def check_questions(self, cases: Sequence[Case], top_k: int) -> None:
         if self.protocol == "inline":
             return
         if top_k > MAX_TOP_K:
@@ -80,7 +84,7 @@ class WhyLog(Matcher):
         if skipping := [case.case_id for case in stored if any(skipped_items(case))]:
             log.warning("the service skips unknown timeline steps", cases=some_of(skipping))
 
-    def session(self, setup: Setup) -> Session:
+    def session(self, setup: Setup) -> "WhyLogSession":
         return WhyLogSession(self._connection, self.protocol, self.meeting_id, setup)
 
 
@@ -98,11 +102,11 @@ class WhyLogSession(Session):
         ledger = ScratchLedger(setup.scratch_file, connection.address.base)
         self._asked_for, self._meeting_id = protocol, meeting_id
         self._retrier, self._taken_ids = setup.retrier, setup.application_ids
-        self._transport = Transport(connection, setup.retrier.pacer, setup.retrier.limits)
-        self._scratch = ScratchMeetings(self._transport, ledger)
+        self.transport = Transport(connection, setup.retrier.pacer, setup.retrier.limits)
+        self._scratch = ScratchMeetings(self.transport, ledger)
 
     async def open(self) -> None:
-        shared = self._transport, self._taken_ids
+        shared = self.transport, self._taken_ids
         if self._meeting_id is not None:
             self._protocol = ExistingMeeting(*shared, self._meeting_id)
         elif self._asked_for == "meeting" or (self._asked_for == "auto" and await self._probe()):
@@ -128,7 +132,7 @@ class WhyLogSession(Session):
                         retries = self._retrier.limits["retries"]
                         await self._clear_meetings(min(retries, HURRIED_RETRIES))
         finally:
-            await self._transport.close()
+            await self.transport.close()
             self._scratch.close()
             if self.has_meetings and (left := self._scratch.uncleared()):
                 log.error("could not clear; the next run tries again", meetings=some_of(left))

@@ -1,0 +1,45 @@
+"""Write or extend a corpus."""
+
+from pathlib import Path
+
+from matchrun.commits.catalogue import Catalogue
+from matchrun.commits.history import in_folder
+from matchrun.commits.patches import too_shallow
+from matchrun.corpus import Corpus, read_corpus, write_corpus
+from matchrun.curation.checkouts import open_repository
+from matchrun.options import Searching
+from matchrun.plumbing import log
+from matchrun.plumbing.errors import InputError
+from matchrun.plumbing.options import read
+from matchrun.plumbing.text import counted
+
+
+def add_to_corpus(
+    corpus: str | Path, repo: str | Path, repository_id: int, *, until: str | None = None
+) -> int:
+    """Write or extend the file `corpus` with the commits of `repo` up to `until`, by default HEAD.
+
+    `repository_id` is WhyLog's id of that repository. Merges are left out. Returns how many commits
+    were new. Raises `MatchrunError` for bad input, such as a shallow clone.
+    """
+    (repository_id,) = read(Searching, {"repository_id": [repository_id]})["repository_id"]
+    path, repository = Path(corpus), open_repository(str(repo))[0]
+    before = read_corpus(path) if path.exists() else Corpus(path)
+    tip, catalogue = repository.resolve(until or "HEAD"), Catalogue(repository)
+    if repository.cut_off().intersection(catalogue.history_of(tip)):
+        raise too_shallow(repository, "the older commits")
+    plain = catalogue.history_of("--no-merges", "--date-order", tip)
+    own = in_folder(repository, plain)
+    after = before.with_commits(repository_id, (commit for commit in plain if commit in own))
+    if not after.batches:
+        raise InputError(f"{repo}: has no commit to add")
+    if after is before:
+        return 0
+    new = after.batches[-1].commits
+    if aside := set(new) - catalogue.indexed:
+        log.warning(
+            f"{counted(len(aside), 'commit')} of these {catalogue.default_branch} lacks; "
+            "after a squash or a rebase, other clones could not load the corpus"
+        )
+    write_corpus(after)
+    return len(new)

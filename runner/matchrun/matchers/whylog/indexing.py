@@ -1,0 +1,249 @@
+"""Putting a corpus's commits into a service's index, and remembering which are there."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
+from contextlib import closing, suppress
+from enum import StrEnum
+from functools import partial
+from http import HTTPStatus
+from itertools import count
+from pathlib import Path
+from time import monotonic
+from typing import TypeVar
+from urllib.parse import quote
+
+import msgspec
+
+from matchrun.commits.patches import Clones, Patch, read_patches
+from matchrun.corpus import Corpus, Entry
+from matchrun.matchers.failures import AskError, FatalError, TransientError
+from matchrun.matchers.retrying import Attempts, Retrier
+from matchrun.matchers.whylog.failures import from_gemini
+from matchrun.matchers.whylog.requests import ANALYZE_PATH
+from matchrun.matchers.whylog.responses import ResponseError, unwrap
+from matchrun.matchers.whylog.transport import Transport
+from matchrun.plumbing.files import JsonObject, cannot_write, json_line, read_bytes
+from matchrun.plumbing.text import counted
+
+FAILURES_UNTIL_DOWN = 3
+_FIRST_POLL_SECONDS, _LONGEST_POLL_SECONDS = 0.01, 2.0
+
+T = TypeVar("T")
+
+
+class State(StrEnum):
+    """Of a commit or of a batch."""
+
+    UNKNOWN = "unknown"
+    BEGUN = "begun"
+    """For a commit, the detail is the id of its analyze run, once that is known."""
+    LOADED = "loaded"
+    QUIET = "quiet"
+    """Loaded, though not even its own subject brings it back."""
+    REFUSED = "refused"
+    """The detail is the reason."""
+    LOST = "lost"
+
+
+class Record:
+    """What this machine has loaded into one service. Each change is appended at once.
+
+    A key is a commit's alias, a batch's digest, or a spare id, whose detail is its newest run.
+    It only saves paid calls: it may be missing or out of date, so no verdict rests on it.
+    """
+
+    def __init__(self, path: Path | None = None) -> None:
+        self._path = path
+        self._facts: dict[str, tuple[State, str]] = {}
+        for line in read_bytes(path).splitlines() if path and path.exists() else ():
+            with suppress(msgspec.DecodeError, UnicodeError):  # A kill may tear a line.
+                key, state, detail = msgspec.json.decode(line, type=tuple[str, State, str])
+                self._facts[key] = state, detail
+
+    def state(self, key: str) -> State:
+        return self._facts[key][0] if key in self._facts else State.UNKNOWN
+
+    def detail(self, key: str) -> str:
+        return self._facts[key][1] if key in self._facts else ""
+
+    def note(self, key: str, state: State, detail: str = "") -> None:
+        self._facts[key] = state, detail
+        if self._path:
+            try:
+                self._path.parent.mkdir(parents=True, exist_ok=True)
+                with self._path.open("ab") as file:
+                    file.write(b"\n" + json_line([key, state, detail]))
+            except OSError as error:
+                raise cannot_write(self._path, error) from None
+
+
+async def in_parallel(items: Iterable[T], work: Callable[[T], Awaitable[None]], most: int) -> None:
+    """Takes an item only when a worker is free. The first error ends all the work."""
+    waiting = iter(items)
+
+    async def worker() -> None:
+        for item in waiting:
+            await work(item)
+
+    try:
+        async with asyncio.TaskGroup() as workers:
+            for _ in range(most):
+                workers.create_task(worker())
+    except ExceptionGroup as errors:
+        raise errors.exceptions[0] from None
+
+
+class _ForgottenError(AskError):
+    pass
+
+
+class _RefusedError(AskError):
+    pass
+
+
+def _forgotten(status: int, _body: bytes) -> AskError | None:
+    return _ForgottenError() if status == HTTPStatus.NOT_FOUND else None
+
+
+def _refused(status: int, _body: bytes) -> AskError | None:
+    """Only what this one commit can be the cause of. A 422 would hit every commit alike."""
+    return (
+        _RefusedError("it is too large") if status == HTTPStatus.REQUEST_ENTITY_TOO_LARGE else None
+    )
+
+
+class Indexer:
+    def __init__(
+        self, transport: Transport, retrier: Retrier, corpus: Corpus, record: Record
+    ) -> None:
+        self._transport, self._retrier = transport, retrier
+        self._corpus, self._record = corpus, record
+        self.holds: Callable[[Sequence[Entry]], Awaitable[bool]] | None = None
+        """Asked before a commit is sent again whose analyze run has an unknown end."""
+
+    async def index_all(
+        self,
+        entries: Sequence[Entry],
+        clones: Clones,
+        on_progress: Callable[[int, int], None] | None = None,
+    ) -> None:
+        """Raises `FatalError` unless each is loaded or refused in the end."""
+        failures: list[str] = []
+        done, in_a_row = count(1), 0
+
+        async def work(item: tuple[Entry, Patch]) -> None:
+            nonlocal in_a_row
+            try:
+                await self.index(*item)
+                in_a_row = 0
+            except FatalError:
+                raise
+            except AskError as error:
+                failures.append(f"{item[0].commit}: {error}")
+                in_a_row += 1
+                if in_a_row >= FAILURES_UNTIL_DOWN:
+                    raise FatalError(f"the service indexes no more commits: {error}") from None
+            if on_progress:
+                on_progress(next(done), len(entries))
+
+        by_commit = defaultdict(list)  # A fork and its origin share commits.
+        for entry in entries:
+            by_commit[entry.commit].append(entry)
+        with closing(read_patches(clones.require(list(by_commit)))) as patches:
+            items = ((entry, patch) for patch in patches for entry in by_commit[patch.hash])
+            await in_parallel(items, work, self._retrier.limits["concurrency"])
+        if failures:
+            number = counted(len(failures), "commit")
+            raise FatalError(f"{number} could not be indexed, such as {failures[0]}")
+
+    async def index(self, entry: Entry, patch: Patch) -> None:
+        if not (patch.files and patch.message):  # The service's schema takes no such commit.
+            lacking = "patch" if patch.message else "message"
+            self._record.note(entry.alias, State.REFUSED, f"it has no {lacking}")
+            return
+        files = [{"file_name": path, "changed_code": code} for path, code in patch.files]
+        request = {
+            "commit_hash": entry.alias,
+            "repository_id": entry.spare_id,
+            "message": self._corpus.disguised(patch.message),
+            "changed_file_list": self._corpus.disguised(files),
+        }
+        attempts = Attempts(self._retrier, f"commit {entry.commit[:7]}")
+        await attempts(partial(self._attempt, entry, request))
+
+    async def status(self, run_id: str) -> JsonObject | None:
+        """None once the service has forgotten the run."""
+        try:
+            body = await self._transport.get(f"{ANALYZE_PATH}/{quote(run_id, safe='')}", _forgotten)
+        except _ForgottenError:
+            return None
+        result = body.get("result") if isinstance(body, dict) else None
+        if not isinstance(result, dict) or "status" not in result:
+            raise TransientError(f"{ANALYZE_PATH} answered 200, but without the run's status")
+        return result
+
+    async def _attempt(self, entry: Entry, request: JsonObject) -> None:
+        """It takes up what an earlier attempt began, in this process or in one that was killed."""
+        if self._record.state(entry.alias) is State.BEGUN:
+            if await self._follow(entry):
+                return
+            if self.holds and await self.holds([entry]):
+                self._record.note(entry.alias, State.LOADED)
+                return
+        if await self._submit(entry, request) and not await self._follow(entry):
+            raise TransientError("the service forgot the analyze run, as it does when it restarts")
+
+    async def _submit(self, entry: Entry, request: JsonObject) -> bool:
+        """Whether the service took it."""
+        started = await self._transport.pacer.turn()
+        self._record.note(entry.alias, State.BEGUN)
+        try:
+            body = await self._transport.send(ANALYZE_PATH, request, started, _refused)
+            run_id = unwrap(body)["run_id"]
+        except (ResponseError, KeyError):
+            raise TransientError(f"{ANALYZE_PATH} answered without a run_id") from None
+        except _RefusedError as refusal:
+            self._record.note(entry.alias, State.REFUSED, str(refusal))
+            return False
+        except AskError as error:
+            if not error.may_land:
+                self._record.note(entry.alias, State.UNKNOWN)
+            raise
+        self._record.note(entry.alias, State.BEGUN, str(run_id))
+        return True
+
+    async def _follow(self, entry: Entry) -> bool:
+        """Waits for the commit's analyze run to end. False if the service does not know the run."""
+        run_id, started = self._record.detail(entry.alias), monotonic()
+        for wait in _waits(self._retrier.limits["timeout"]):
+            await asyncio.sleep(wait)
+            if not run_id or (run := await self.status(run_id)) is None:
+                return False
+            if run["status"] == "completed":
+                self._record.note(entry.alias, State.LOADED)
+                self._record.note(str(entry.spare_id), State.LOADED, run_id)
+                return True
+            if run["status"] == "failed":
+                return self._failed(entry, str(run.get("error")), started)
+        raise TransientError("the analyze run has not ended yet")
+
+    def _failed(self, entry: Entry, cause: str, started: float) -> bool:
+        if cause.startswith("400:"):
+            reason = "it has only lock, binary or generated files"
+            self._record.note(entry.alias, State.REFUSED, reason)
+            return True
+        self._record.note(entry.alias, State.UNKNOWN)
+        text = f"the analyze run failed: {self._corpus.revealed(cause)}"
+        # A failed summary is a 502 that hides Gemini's reason, which is most often its quota.
+        error = from_gemini(text) or TransientError(text, overload=cause.startswith("502:"))
+        if isinstance(error, TransientError) and error.overload:
+            self._transport.pacer.slow_down(started, error.retry_after)
+        raise error
+
+
+def _waits(seconds: float) -> Iterator[float]:
+    """Short at first, since a replayed commit takes a moment and a real one several seconds."""
+    began = monotonic()
+    while (waited := monotonic() - began) < seconds:
+        yield min(max(_FIRST_POLL_SECONDS, waited / 3), _LONGEST_POLL_SECONDS)

@@ -1,0 +1,223 @@
+"""Asking a service about a corpus, and making sure that it holds all of it."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from msgspec import structs
+
+from matchrun.answers import Answer, Query, Recommendation
+from matchrun.cases.case import Case
+from matchrun.commits.patches import Clones
+from matchrun.corpus import Corpus, Entry
+from matchrun.matchers.base import Matcher, Session, Setup, query_of
+from matchrun.matchers.failures import AskError, NextStepError
+from matchrun.matchers.retrying import Attempts
+from matchrun.matchers.whylog.indexing import Indexer, Record, State
+from matchrun.matchers.whylog.requests import MAX_TOP_K
+from matchrun.matchers.whylog.responses import MatchResponse
+from matchrun.matchers.whylog.roll_call import SAMPLE_SIZE, RollCall, sample
+from matchrun.matchers.whylog.service import WhyLog
+from matchrun.plumbing.errors import InputError
+from matchrun.plumbing.hashes import HASH_PATTERN, CommitSet
+from matchrun.plumbing.text import some_of
+from matchrun.runs import Run
+
+_RECHECK = " --recheck"
+
+
+@dataclass(frozen=True)
+class Loaded:
+    """A service that `corpus load` has filled, or should have."""
+
+    record: Record
+    command: str
+    """The one that loads it again."""
+
+
+class CorpusMatcher(Matcher):
+    """`service`, searching `corpus`. Without `loaded` it is empty, and a session fills it first."""
+
+    def __init__(
+        self,
+        service: WhyLog,
+        corpus: Corpus,
+        clones: Clones,
+        loaded: Loaded | None = None,
+        on_progress: Callable[[int, int], None] | None = None,
+    ) -> None:
+        if service.meeting_id:
+            raise InputError("meeting_id matches a stored meeting, which knows no corpus; give one")
+        self.service, self.searched, self.clones = service, corpus, clones
+        self._loaded, self.on_progress = loaded, on_progress
+        ids = service.target.repository_ids or corpus.repository_ids
+        self.target = service.target.model_copy(update={"repository_ids": ids})
+        self.redact, self.protocol, self.corpus = service.redact, service.protocol, corpus.digest
+
+    def routing_digest(self) -> str | None:
+        return self.service.routing_digest()
+
+    def check(self, cases: Sequence[Case], top_k: int) -> None:
+        self.service.check_questions(cases, top_k)
+        self.searched.check(cases, self.target.repository_ids)
+
+    def session(self, setup: Setup) -> Session:
+        return _Checked(self, setup, self._loaded) if self._loaded else _Filling(self, setup)
+
+
+class _InDisguise(Session):
+    """The service sees only aliases and spare ids, and the run only real hashes and ids."""
+
+    def __init__(self, matcher: CorpusMatcher, setup: Setup) -> None:
+        self._matcher, self._setup, self._corpus = matcher, setup, matcher.searched
+        self._service = matcher.service.session(setup)
+        self._aliases = CommitSet(entry.alias for entry in self._corpus.entries)
+
+    async def open(self) -> None:
+        await self._service.open()
+        self.has_meetings = self._service.has_meetings
+
+    async def ask(self, queries: Sequence[Query], repeat: int, attempts: Attempts) -> list[Answer]:
+        try:
+            answers = await self._service.ask([*map(self._disguised, queries)], repeat, attempts)
+        except AskError as error:
+            error.args = (self._corpus.revealed(str(error)),)
+            raise
+        named = (commit.commit_hash for answer in answers for commit in answer.recommendations)
+        if strangers := [h for h in named if h not in self._aliases and re.match(HASH_PATTERN, h)]:
+            # It may be the live index's copy of the expected commit, and would pass.
+            raise AskError(
+                f"the answer names {some_of(strangers, 1)} from outside the corpus, so the "
+                "service searched other repositories than it was asked to"
+            )
+        body = self._corpus.revealed(answers[0].response)
+        response = MatchResponse(body)
+        return [
+            structs.replace(
+                response.answer(a.application or 0), response=body, latency_ms=a.latency_ms
+            )
+            for a in answers
+        ]
+
+    async def clean_up(self) -> None:
+        await self._service.clean_up()
+
+    async def close(self) -> None:
+        await self._service.close()
+
+    def _disguised(self, query: Query) -> Query:
+        corpus = self._corpus
+        return structs.replace(
+            query,
+            title=corpus.disguised(query.title),
+            reasons=tuple(corpus.disguised(query.reasons)),
+            timeline=tuple(corpus.disguised(query.timeline)),
+            repository_ids=tuple(b.spare_id for b in corpus.batches_of(query.repository_ids)),
+        )
+
+
+class _Filling(_InDisguise):
+    """On an empty service. It sends what another service refused too, since this one may not."""
+
+    async def open(self) -> None:
+        await super().open()
+        indexer = Indexer(self._service.transport, self._setup.retrier, self._corpus, Record())
+        matcher = self._matcher
+        await indexer.index_all(self._corpus.entries, matcher.clones, matcher.on_progress)
+
+
+class _Checked(_InDisguise):
+    """On a service that may have lost commits. Answers as accepted are their own proof."""
+
+    def __init__(self, matcher: CorpusMatcher, setup: Setup, loaded: Loaded) -> None:
+        super().__init__(matcher, setup)
+        self._command, self._record = loaded.command, loaded.record
+        self._roll = RollCall(self._service, setup.retrier, self._corpus, matcher.clones)
+        self._accepted = _listed(setup.accepted) if setup.accepted else {}
+        commits = [commit for listed in self._accepted.values() for commit in listed]
+        self._roll.subjects |= {c.commit_hash: c.subject for c in commits if c.subject}
+        self._ever_listed = {commit.commit_hash for commit in commits}
+
+    async def open(self) -> None:
+        """Spares the cases' calls where the corpus is plainly not there."""
+        states = {batch: self._record.state(batch.digest) for batch in self._corpus.batches}
+        if State.BEGUN in states.values():
+            raise self._no_verdict("the service holds only part of the corpus")
+        await super().open()
+        for batch, state in states.items():
+            if state is State.UNKNOWN and self._ever_listed.isdisjoint(batch.commits):
+                called = self._roll.can_call(sample(self._corpus.indexable(batch)))
+                if called and not await self._roll.holds_any(called):
+                    raise self._no_verdict("the service does not hold all of the corpus")
+
+    async def vouch(self, run: Run) -> None:
+        roll = self._roll
+        for entry in self._entries_in(run):
+            roll.hear([entry.alias])
+            if self._record.state(entry.alias) is State.QUIET:
+                self._record.note(entry.alias, State.LOADED)
+        suspects = roll.can_call(self._suspects(run))
+        if not suspects and not any(map(roll.has_heard, self._corpus.entries)):
+            raise self._no_verdict("no answer shows that the service holds the corpus", _RECHECK)
+
+        lost: list[Entry] = []
+        hidden: list[Entry] = []
+        for entry in (await roll.silent(suspects, enough=SAMPLE_SIZE))[:SAMPLE_SIZE]:
+            (lost if await roll.twin_answers(entry) else hidden).append(entry)
+        changed = [entry for entry in hidden if entry.commit in self._ever_listed]
+        # A twin may clear a raised floor by a point, so one against two does not count.
+        if lost and len(lost) >= len(changed):
+            for key in (*(b.digest for b in self._corpus.batches), *(e.alias for e in lost)):
+                self._record.note(key, State.LOST)
+            named = some_of(entry.commit[:7] for entry in lost)
+            why = f"the service has lost commits of the corpus, such as {named}"
+            raise self._no_verdict(why, _RECHECK)
+        if not changed and any(map(roll.has_heard, self._corpus.entries)):
+            for entry in hidden:  # So that later runs do not pay to learn it again.
+                self._record.note(entry.alias, State.QUIET)
+
+    def _entries_in(self, run: Run) -> set[Entry]:
+        listed = _listed(run)
+        found = (
+            self._corpus.find(commit.commit_hash, case.repository_ids or run.repository_ids)
+            for case in run.cases
+            for commit in listed.get(case.case_id, ())
+        )
+        return set(filter(None, found))
+
+    def _suspects(self, run: Run) -> list[Entry]:
+        """The commits whose loss would change the verdict, and the last one of each batch."""
+        corpus, answered = self._corpus, _listed(run)
+        accepted: list[Entry] = []
+        expected: list[Entry] = []
+        for case in (case for case in run.cases if case.case_id in answered):
+            query = query_of(case, tuple(run.repository_ids), MAX_TOP_K)
+            if case.case_id not in self._accepted:
+                labels = case.expected_commit_hashes
+                expected += filter(None, (corpus.find(h, query.repository_ids) for h in labels))
+            for commit in self._accepted.get(case.case_id, ()):
+                if entry := corpus.find(commit.commit_hash, query.repository_ids):
+                    accepted.append(entry)
+                    if not self._roll.has_heard(entry):
+                        self._roll.questions.setdefault(entry, self._disguised(query))
+        last = [entry for batch in corpus.batches for entry in corpus.indexable(batch)[-1:]]
+        if not any(map(self._roll.has_heard, corpus.entries)):  # As with only no-match cases.
+            last += sample([e for e in corpus.entries if e.commit in self._ever_listed])
+        return [
+            entry
+            for entry in dict.fromkeys([*accepted, *last, *expected])
+            if entry.commit not in corpus.refused
+            and self._record.state(entry.alias) not in (State.QUIET, State.REFUSED)
+        ]
+
+    def _no_verdict(self, why: str, flag: str = "") -> NextStepError:
+        return NextStepError(f"{why}; mend it with `{self._command}{flag}`")
+
+
+def _listed(run: Run) -> dict[str, list[Recommendation]]:
+    """By case id, for the cases that have an answer."""
+    return {
+        case_id: [commit for answer in answers for commit in answer.recommendations]
+        for case_id, answers in run.answers.items()
+        if any(answer.error is None for answer in answers)
+    }
