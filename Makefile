@@ -1,5 +1,5 @@
 .DEFAULT_GOAL := help
-.PHONY: help run release-check cron accept diff fixtures study test check floors mutants bench pins
+.PHONY: help run release-check cron corpus-add corpus-load accept diff fixtures study test check floors mutants bench pins
 
 PYTHON ?= python3
 VENV ?= .venv
@@ -7,7 +7,7 @@ BIN := $(VENV)/bin
 FIXTURE ?= fixtures/match-response.json
 
 # These reach matchrun as variables, so a URL is neither echoed nor read by a shell.
-SETTINGS := URL REPOSITORY_ID TARGET CASES BASELINE
+SETTINGS := URL REPOSITORY_ID TARGET CASES BASELINE CORPUS REPO
 unexport $(SETTINGS)
 $(foreach name,$(SETTINGS),$(if $(value $(name)),$(eval export MATCHRUN_$(name) := $$(value $(name)))))
 
@@ -25,13 +25,13 @@ WITH_ARGS := $(BIN)/python -c 'import os, shlex, sys; sys.tracebacklimit = 0; \
 MATCHRUN = $(REFUSE_EMPTY)$(WITH_ARGS) $(BIN)/matchrun
 
 # Only `run` and `fixtures` use the sample, and only when nothing points elsewhere.
-ELSEWHERE := $(foreach name,URL MATCHER REPOSITORY_ID TARGET CASES,$(filter-out undefined,$(origin MATCHRUN_$(name)))) \
-	$(filter --url% --target% --matcher% --repo% --cases% --sample,$(ARGS)) $(wildcard matchrun.toml)
+ELSEWHERE := $(foreach name,URL MATCHER REPOSITORY_ID TARGET CASES CORPUS,$(filter-out undefined,$(origin MATCHRUN_$(name)))) \
+	$(filter --url% --target% --matcher% --repo% --cases% --corpus% --sample,$(ARGS)) $(wildcard matchrun.toml)
 OR_SAMPLE := $(if $(strip $(ELSEWHERE)),,--sample)
 
 help: ## Show this list
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' Makefile
-	@echo 'Variables: URL= REPOSITORY_ID= TARGET= CASES= BASELINE=, and ARGS= for more flags.'
+	@echo 'Variables: URL= REPOSITORY_ID= TARGET= CASES= BASELINE= CORPUS= REPO=, and ARGS= for more flags.'
 
 run: $(VENV)/.has-core ## Run the cases against URL= or TARGET=; with neither, the sample
 	@$(MATCHRUN) run $(OR_SAMPLE)
@@ -41,6 +41,12 @@ release-check: $(VENV)/.has-core ## Fail if the matcher is worse than the baseli
 
 cron: $(VENV)/.has-core ## The same gate, silent unless there is trouble
 	@$(MATCHRUN) run --fail-on-regression --quiet
+
+corpus-add: $(VENV)/.has-core ## Write or extend CORPUS= with the commits of REPO=
+	@$(MATCHRUN) corpus add
+
+corpus-load: $(VENV)/.has-core ## Index CORPUS= at URL= or TARGET=; it is paid for
+	@$(MATCHRUN) corpus load
 
 accept: $(VENV)/.has-core ## Take the newest run into the baseline
 	@$(MATCHRUN) accept

@@ -20,10 +20,12 @@ if TYPE_CHECKING:
     from matchrun.api.cases import import_backend as import_backend
     from matchrun.api.cases import import_cases as import_cases
     from matchrun.api.compare import compare as compare
+    from matchrun.api.corpus import add_to_corpus as add_to_corpus
     from matchrun.api.diff import diff as diff
     from matchrun.api.evaluate import evaluate as evaluate
     from matchrun.api.explain import explain as explain
     from matchrun.api.history import history as history
+    from matchrun.api.loading import load_corpus as load_corpus
     from matchrun.api.prune import prune as prune
     from matchrun.api.run import run as run
     from matchrun.api.run import run_sync as run_sync
@@ -43,6 +45,8 @@ _HOMES = {
     "import_cases": "api.cases",
     "import_backend": "api.cases",
     "export_cases": "api.cases",
+    "add_to_corpus": "api.corpus",
+    "load_corpus": "api.loading",
     "Query": "answers",
     "Recommendation": "answers",
     "WhyLog": "matchers.whylog.service",

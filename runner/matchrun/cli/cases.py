@@ -24,12 +24,13 @@ from matchrun.cli.options import with_flags
 from matchrun.cli.settings import CaseFile, case_file, load_settings, place_of
 from matchrun.cli.signals import run_until_signal
 from matchrun.cli.streams import emit, emit_lines, progress_bar
+from matchrun.corpus import read_corpus
 from matchrun.curation.case_files import write_cases
 from matchrun.curation.checking import check_cases
 from matchrun.curation.checkouts import open_checkouts, open_repository
 from matchrun.curation.mining import mine_cases
 from matchrun.curation.reviewing.review import listing, open_case_file, outcome, review_in_terminal
-from matchrun.options import Asking, Filter, Place
+from matchrun.options import Asking, Filter, OnCorpus, Place
 from matchrun.plumbing.errors import Exit, InputError
 from matchrun.plumbing.files import pretty_json, refuse_existing
 from matchrun.plumbing.options import only
@@ -81,7 +82,7 @@ def import_(
             file,
             out,
             append=append,
-            repo=repo or (),
+            repo=_clones(repo),
             encoding=encoding,
             sheet=sheet,
             **only(Taking, flags),
@@ -132,16 +133,22 @@ def export(
     emit_lines([f"{out}: {counted(cases, 'case')}{to_label}."])
 
 
+class CheckFlags(CaseFile, OnCorpus):
+    pass
+
+
 @command.command()
 @with_flags
-def check(repo: Repos = None, branch: Branch = None, **flags: Unpack[CaseFile]) -> None:
-    """Check a case file, and with --repo that WhyLog can find each expected commit."""
-    path = case_file(load_settings(flags))
+def check(branch: Branch = None, target: o.Target = None, **flags: Unpack[CheckFlags]) -> None:
+    """Check a case file, and with --repo or --corpus that WhyLog can find each expected commit."""
+    settings = load_settings({**flags, "target": target})
+    path, checkouts = case_file(settings), open_checkouts(settings["repo"], branch)
+    corpus = read_corpus(Path(settings["corpus"])) if settings["corpus"] else None
     golden = read_cases(path)
-    problems, advice = check_cases(golden, open_checkouts(repo or (), branch))
+    problems, advice = check_cases(golden, checkouts, corpus, settings["repository_id"])
     emit_lines(f"problem: {line}" for line in problems)
     emit_lines(f"advice: {line}" for line in advice)
-    unchecked = "" if repo else " The hashes were not checked: that needs --repo."
+    unchecked = "" if checkouts or corpus else " The hashes were not checked: that needs --repo."
     totals = f"{counted(len(golden), 'case')}, {counted(len(problems), 'problem')}"
     emit_lines([f"{path}: {totals}.{unchecked}"])
     raise typer.Exit(Exit.FAILED if problems else Exit.OK)
@@ -149,8 +156,10 @@ def check(repo: Repos = None, branch: Branch = None, **flags: Unpack[CaseFile]) 
 
 @command.command()
 def mine(
-    repo: Annotated[str, o.option("--repo", "The history; ID=DIR adds its id.", None, "DIR")],
     out: Annotated[Path, o.option("--out", "A new case file.", metavar="FILE")],
+    repo: Annotated[
+        str | None, o.option("--repo", "The history; ID=DIR adds its id.", None, "DIR")
+    ] = None,
     repository_id: Annotated[
         int | None, typer.Option(min=0, metavar="N", help="WhyLog's id of that repository.")
     ] = None,
@@ -163,7 +172,9 @@ def mine(
 ) -> None:
     """Make cases out of the changes in a git history."""
     refuse_existing(out)
-    repository, its_id = open_repository(repo)
+    if len(clones := _clones(repo)) != 1:
+        raise InputError("name the one history to mine with --repo DIR")
+    repository, its_id = open_repository(clones[0])
     cases, description = mine_cases(
         repository, until, limit, its_id if repository_id is None else repository_id
     )
@@ -190,12 +201,12 @@ def review(
     **flags: Unpack[ReviewFlags],
 ) -> None:
     """Label the commits that runs recommended, and turn drafts into cases."""
-    settings = load_settings(flags)
-    if bm25 and not repo:
+    settings = load_settings({**flags, "repo": repo})
+    if bm25 and not settings["repo"]:
         raise InputError("--bm25 goes with --repo")
     file = open_case_file(case_file(settings), labelled_by)
     chosen = Selection.of(flags).require(list(file.cases.values()))
-    checkouts = open_checkouts(repo or (), branch)
+    checkouts = open_checkouts(settings["repo"], branch)
     searched, top_k, saved = checkouts if bm25 else (), settings["top_k"], 0
     cards = cards_for(
         chosen, runs or (), place_of(settings), searched=searched, top_k=top_k, labelled=relabel
@@ -211,3 +222,7 @@ def review(
 def schema() -> None:
     """Print the JSON Schema of a case file, for editors."""
     emit(pretty_json(case_file_schema()))
+
+
+def _clones(flag: list[str] | str | None) -> list[str]:
+    return list(load_settings({"repo": flag})["repo"])

@@ -27,7 +27,6 @@ RepositoryId = Annotated[
     int | None, typer.Option(min=0, metavar="N", help="WhyLog's id of that repository.")
 ]
 Until = Annotated[str | None, o.option("--until", "The newest commit. Default: HEAD.", None, "REV")]
-Target = Annotated[str | None, o.option("--target", "Take its settings.", None, "NAME")]
 Recheck = Annotated[bool, o.option("--recheck", "Ask the service about every commit.")]
 
 
@@ -36,7 +35,7 @@ Recheck = Annotated[bool, o.option("--recheck", "Ask the service about every com
 def add(
     repository_id: RepositoryId = None,
     until: Until = None,
-    target: Target = None,
+    target: o.Target = None,
     **flags: Unpack[OnCorpus],
 ) -> None:
     """Write or extend a corpus with the commits of a history. It holds hashes, and no code."""

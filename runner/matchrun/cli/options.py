@@ -61,6 +61,7 @@ Helper = Annotated[
     bool, option("--helper", "Built-in matcher: also search split identifiers.", TARGET)
 ]
 
+Target = Annotated[str | None, option("--target", "Take its settings.", None, "NAME")]
 Yes = Annotated[bool, option("--yes", "Do not ask for a confirmation.")]
 
 Json = Annotated[bool, option("--json", "Print one JSON object.", OUTPUT)]

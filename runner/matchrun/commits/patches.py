@@ -20,6 +20,8 @@ MOST_FILES = 3000
 MOST_PATCH_BYTES = 4 * MEGABYTE
 """Of one commit. It is about all that Gemini reads at once."""
 
+NEVER_INDEXED = "changes only lock, binary or generated files, so WhyLog never indexes it"
+
 # What the service leaves out of a commit, as of its commit c09d895.
 _SKIPPED_NAME = re.compile(
     r"(uv|poetry|Pipfile|yarn|Cargo|Gemfile|composer|mix|flake|Podfile)\.lock|package-lock\.json"
@@ -78,6 +80,11 @@ class Clones:
         homes = (item for item in self.homes_of(hashes).items() if item[1])
         logs = (read_log(repository, "--no-walk", only=held) for repository, held in homes)
         return {commit.hash: commit.subject for log in logs for commit in log}
+
+    def never_indexed(self, hashes: Iterable[str]) -> set[str]:
+        """Those that the service would refuse, as far as the clones show."""
+        patches = read_patches(self.homes_of(dict.fromkeys(hashes)))
+        return {patch.hash for patch in patches if not patch.can_be_indexed}
 
     def require(self, hashes: Sequence[str]) -> Mapping[Repository, Sequence[str]]:
         """`homes_of`, where every commit must have one."""

@@ -10,6 +10,8 @@ from matchrun.cases.timeline import oversized_meetings, refused_items, skipped_i
 from matchrun.commits.catalogue import CHECKED_OUT, EVERY_TIP, Catalogue
 from matchrun.commits.history import Commit, in_folder, read_log
 from matchrun.commits.lookup import changed_lines, object_kinds, patch_ids, touched_paths
+from matchrun.commits.patches import NEVER_INDEXED, Clones
+from matchrun.corpus import Corpus
 from matchrun.curation.checkouts import Checkout, commits_starting_with
 from matchrun.curation.messages import plain_title, title_key
 from matchrun.plumbing.errors import InputError
@@ -27,13 +29,21 @@ class Succession(NamedTuple):
     commits: list[Commit]
 
 
-def check_cases(cases: Sequence[Case], checkouts: Sequence[Checkout] = ()) -> Findings:
-    """Without a checkout the hashes go unchecked. Raises `InputError` if one is too shallow."""
+def check_cases(
+    cases: Sequence[Case],
+    checkouts: Sequence[Checkout] = (),
+    corpus: Corpus | None = None,
+    repository_ids: Sequence[int] = (),
+) -> Findings:
+    """Without a checkout or a corpus the hashes go unchecked. A shallow clone raises `InputError`.
+
+    `repository_ids` are those that a case searches in the corpus, unless it has its own.
+    """
     findings = Findings(list(oversized_meetings(cases)), [])
     sources = [CheckoutFacts(checkout, cases) for checkout in checkouts]
     _require_depth(cases, checkouts)
     for case in cases:
-        problems, advice = check_hashes(case, sources) if sources else Findings([], [])
+        problems, advice = check_hashes(case, sources, corpus, repository_ids)
         problems += [*refused_items(case), *skipped_items(case)]
         findings.problems.extend(f"case {case.case_id!r}: {line}" for line in problems)
         findings.advice.extend(f"case {case.case_id!r}: {line}" for line in advice)
@@ -91,6 +101,7 @@ class CheckoutFacts:
         lost = [full for full, kind in self.objects.values() if kind == "commit"]
         expected = [commit.hash for case in cases for commit in self._expected(case)]
         self.successors = Successors(self.catalogue, {*expected, *lost})
+        self.never_indexed = Clones([self.catalogue.repository]).never_indexed(expected)
         self._searched = self.catalogue.indexed.union(self.catalogue.history_of(*CHECKED_OUT))
 
     def why_not_indexed(self, full: str) -> str:
@@ -139,23 +150,33 @@ class CheckoutFacts:
         return [self.catalogue.commits[fits[0]] for fits in fitting if len(fits) == 1]
 
 
-def check_hashes(case: Case, sources: Sequence[CheckoutFacts]) -> Findings:
+def check_hashes(
+    case: Case, sources: Sequence[CheckoutFacts], corpus: Corpus | None, ids: Sequence[int]
+) -> Findings:
     """An expected commit outside the index is a problem if the case expects no other inside it."""
     own = [source for source in sources if source.checkout.serves(case.repository_ids)]
     problems, unindexed, can_pass = [], [], False
     for role, key in LABEL_KEYS.items():
         for label in getattr(case, key):
             fits = commits_starting_with(label, (source.checkout for source in own))
-            if not fits:
+            holders = [source for source in own if fits and fits[0] in source.catalogue.commits]
+            if sources and not fits:
                 problems.append(f"{key}: {label} {_why_absent(label, case, sources)}")
             elif len(fits) > 1:
                 problems.append(f"{key}: {label} is ambiguous: it fits {some_of(fits)}")
             elif role is Role.EXPECTED:
-                holders = [source for source in own if fits[0] in source.catalogue.commits]
-                if any(fits[0] in source.catalogue.indexed for source in holders):
-                    can_pass = True
-                elif not holders[0].is_a_side_twin(fits[0], case):
-                    unindexed.append(f"{key}: {label} {holders[0].why_not_indexed(fits[0])}")
+                if corpus:
+                    why = corpus.why_absent(label, case.repository_ids or ids)
+                elif not holders or any(fits[0] in h.catalogue.indexed for h in holders):
+                    why = None
+                elif holders[0].is_a_side_twin(fits[0], case):
+                    continue
+                else:
+                    why = holders[0].why_not_indexed(fits[0])
+                if not why and holders and fits[0] in holders[0].never_indexed:
+                    why = NEVER_INDEXED
+                can_pass |= not why
+                unindexed += [f"{key}: {label} {why}"] if why else []
     twins = list(dict.fromkeys(line for source in own for line in source.advice_on_twins(case)))
     if can_pass:
         return Findings(problems, unindexed + twins)
