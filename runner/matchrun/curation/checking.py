@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from matchrun.cases.case import LABEL_KEYS, Case, Role
-from matchrun.cases.timeline import oversized_meetings, refused_items, skipped_items
+from matchrun.cases.meetings import oversized_meetings, refused_items, skipped_items
 from matchrun.commits.catalogue import CHECKED_OUT, EVERY_TIP, Catalogue
 from matchrun.commits.history import Commit, in_folder, read_log
 from matchrun.commits.lookup import changed_lines, object_kinds, patch_ids, touched_paths

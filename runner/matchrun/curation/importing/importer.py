@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from matchrun.cases.case import KEYS
+from matchrun.cases.meetings import refused_items, skipped_items
 from matchrun.cases.reader import clashing, read_case, read_cases
-from matchrun.cases.timeline import refused_items, skipped_items
 from matchrun.curation.checkouts import Checkout
 from matchrun.curation.importing.meeting import read_meeting
 from matchrun.curation.importing.sheet import read_sheet

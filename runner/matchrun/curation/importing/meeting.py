@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from matchrun.cases.timeline import TEXT_KEYS
+from matchrun.cases.meetings import TEXT_KEYS
 from matchrun.cases.values import canonical_tag
 from matchrun.curation.importing.source import IMPORTED, Entry, Source, derived_id
 from matchrun.plumbing.errors import InputError

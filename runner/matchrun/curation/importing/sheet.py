@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import Any
 
 from matchrun.cases.case import ACCEPTED, DISTRACTOR, EXPECTED, KEYS, LABEL_KEYS, WRONG, Role
-from matchrun.cases.timeline import STEPS
+from matchrun.cases.meetings import STEPS
 from matchrun.cases.values import canonical_id, canonical_tag
 from matchrun.curation.checkouts import Checkout
 from matchrun.curation.importing.source import Entry, Source, derived_id

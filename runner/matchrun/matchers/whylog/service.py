@@ -12,7 +12,7 @@ from msgspec import structs
 
 from matchrun.answers import Answer, Query
 from matchrun.cases.case import Case
-from matchrun.cases.timeline import oversized_meetings, refused_items, skipped_items
+from matchrun.cases.meetings import oversized_meetings, refused_items, skipped_items
 from matchrun.matchers.base import Matcher, Session, Setup
 from matchrun.matchers.failures import AskError, FatalError, TransientError
 from matchrun.matchers.retrying import Attempts
