@@ -119,28 +119,39 @@ class Corpus:
             return f"is in the corpus, but not under the repository id {asked}"
         return "is not in the corpus"
 
+    def beyond_reach(self, case: Case, repository_ids: Sequence[int]) -> list[str]:
+        """A line for each expected commit that `case` can never get."""
+        ids = case.repository_ids or repository_ids
+        whys = ((label, self.why_absent(label, ids)) for label in case.expected_commit_hashes)
+        return [f"case {case.case_id!r}: the expected commit {h} {why}" for h, why in whys if why]
+
     def check(self, cases: Sequence[Case], repository_ids: Sequence[int]) -> None:
-        """Refuses a gated case that the corpus has no answer for, and logs other absent commits."""
+        """Refuses a repository that the corpus lacks, and names expected commits beyond reach."""
         asked = {number for case in cases for number in case.repository_ids or repository_ids}
         if unknown := sorted(asked.difference(self.repository_ids)):
             raise InputError(
                 f"{self.path} has no repository {some_of(map(str, unknown))}, only "
                 f"{some_of(map(str, self.repository_ids))}; `matchrun corpus add` adds one"
             )
-        hopeless: list[str] = []
-        for case in cases:
-            ids, expected = case.repository_ids or repository_ids, case.expected_commit_hashes
-            absent = [
-                f"case {case.case_id!r}: the expected commit {label} {why}"
-                for label in expected
-                if (why := self.why_absent(label, ids))
-            ]
-            if case.is_gated and not any(self.find(label, ids) for label in expected):
-                hopeless += [f"{line}; `matchrun corpus add` extends it" for line in absent]
-            elif absent:
-                log.warning("\n".join(absent))
-        if hopeless:
-            raise InputError.listing(self.path, hopeless)
+        if absent := [line for case in cases for line in self.beyond_reach(case, repository_ids)]:
+            log.warning(str(InputError.listing(self.path, absent)))
+
+    def require_expected(self, cases: Sequence[Case], repository_ids: Sequence[int]) -> None:
+        """Refuses a gated case that fails because the corpus is behind, whatever the matcher."""
+        problems = []
+        for case in (case for case in cases if case.is_gated):
+            ids = case.repository_ids or repository_ids
+            if not any(self.find(label, ids) for label in case.expected_commit_hashes):
+                problems += self.beyond_reach(case, ids)
+        if problems:
+            advice = "extend it with `matchrun corpus add`, or quarantine the case"
+            raise InputError.listing(self.path, [f"{line}; {advice}" for line in problems])
+
+    def as_it_was(self, digest: str) -> "Corpus | None":
+        """Before it grew."""
+        sizes = range(len(self.batches), 0, -1)
+        earlier = (replace(self, batches=self.batches[:size]) for size in sizes)
+        return next((corpus for corpus in earlier if corpus.digest == digest), None)
 
     def disguised(self, value: Any) -> Any:
         """JSON in which each text that quotes a hash of the corpus quotes its alias."""

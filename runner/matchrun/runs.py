@@ -111,6 +111,7 @@ class Header(Record):
     label: str | None = None
     meta: dict[str, str] = {}
     case_file: str | None = None
+    corpus_file: str | None = None
     selection: StoredSelection = Selection()
     case_count: PositiveInt
 

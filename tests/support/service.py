@@ -85,7 +85,8 @@ class FakeService:
         asyncio.run_coroutine_threadsafe(self._runner.cleanup(), self._loop).result()
 
     async def _handle(self, request):
-        call = Call(request.path, await request.json(), request.headers, request.query)
+        body = await request.json() if request.can_read_body else {}
+        call = Call(request.path, body, request.headers, request.query)
         self.calls.append(call)
         self.in_flight += 1
         self.most_in_flight = max(self.most_in_flight, self.in_flight)

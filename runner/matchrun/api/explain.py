@@ -13,7 +13,7 @@ from matchrun.analysis.explain.control import (
     subjects_in,
     subjects_in_the_sample,
 )
-from matchrun.analysis.explain.evidence import Evidence
+from matchrun.analysis.explain.evidence import Evidence, repositories_of
 from matchrun.analysis.explain.explanation import Explanation
 from matchrun.analysis.explain.probes import OnProbe, Probes, ask_probes
 from matchrun.analysis.explain.shortfall import shortfall_of
@@ -21,16 +21,19 @@ from matchrun.api.evaluate import evaluate
 from matchrun.api.inputs import Cases
 from matchrun.cases.case import HOLDOUT, Case
 from matchrun.cases.selection import Selection
-from matchrun.commits.git import Repository
 from matchrun.commits.history import read_log, with_changes
+from matchrun.commits.patches import NEVER_INDEXED, Clones
+from matchrun.corpus import Corpus, read_corpus
+from matchrun.curation.checkouts import open_clones
 from matchrun.matchers.base import Matcher
 from matchrun.matchers.bm25 import built_in, resolve_tip
 from matchrun.matchers.calls import MatchFunction
 from matchrun.matchers.function import FunctionMatcher
-from matchrun.options import Asking, Place, Reading, Scoring, Searching
+from matchrun.options import Asking, OnCorpus, Place, Reading, Scoring, Searching
 from matchrun.plumbing import log
 from matchrun.plumbing.errors import InputError, NoVerdictError
 from matchrun.plumbing.options import only, read
+from matchrun.plumbing.text import some_of
 from matchrun.runs import Header, Run
 from matchrun.store.folder import RunName, TargetFolder, log_damage
 from matchrun.store.reader import read_run
@@ -38,7 +41,7 @@ from matchrun.store.reader import read_run
 MOST_RUNS_EACH_WAY = 30
 
 
-class ExplainKeywords(Reading, Asking):
+class ExplainKeywords(Reading, OnCorpus, Asking):
     pass
 
 
@@ -46,7 +49,6 @@ async def explain(
     run: RunName | None = None,
     cases: Cases | None = None,
     *,
-    repo: str | Path | None = None,
     probe: Matcher | MatchFunction | bool = False,
     on_probe: OnProbe | None = None,
     **keywords: Unpack[ExplainKeywords],
@@ -54,6 +56,7 @@ async def explain(
     """Find the cause of each failing case of `run`, by default the newest finished one.
 
     The evidence is the target's stored runs, and `repo` adds commit subjects and BM25's ranks.
+    A run on a corpus is explained by it: `corpus` names the file, if that has moved.
     `probe` also asks the run's matcher, and stores no run: give that matcher, or True for one that
     needs no credentials. `on_probe` is told the number of calls first.
 
@@ -72,22 +75,24 @@ async def explain(
     ids, named = {case.case_id for case in split.used}, set(selection.case_ids)
     outcomes = [outcome for outcome in report.outcomes if outcome.case.case_id in ids]
     wanted = [o.case for o in outcomes if is_a_miss(o) or o.case.case_id in named]
-    repo = None if repo is None else Path(repo)
+    clones, corpus = open_clones(chosen["repo"]), _corpus_of(recording.header, chosen["corpus"])
+    repo = next((repository.path for repository in clones.repositories), None)
     matcher = _probe_matcher(probe, recording.header, repo) if probe else None
+    if matcher and recording.header and recording.header.options["corpus"]:
+        matcher = _on_the_corpus(matcher, corpus, chosen)
 
     evidence = _evidence(recording, options, wanted, results)
     hashes = [commit for case in wanted for commit in case.expected_commit_hashes]
     subjects = {commit: subject for commit in hashes if (subject := evidence.subject_of(commit))}
     if recording.header and recording.header.target.matcher:
         subjects |= subjects_in_the_sample(hashes)
-    controls: dict[str, Control] = {}
-    if repo:
-        repository = Repository(repo)
+    for repository in clones.repositories:
         subjects |= subjects_in(repository, hashes)
-        controls = _controls(repository, [case for case in wanted if case.should_match])
+    controls = _controls(clones, corpus, [case for case in wanted if case.should_match])
 
     missed = [o for o in outcomes if is_a_miss(o) and not own_standing(o, evidence)]
-    probes = Probes(evidence, missed, subjects)
+    unindexed = _unindexed(wanted, recording, corpus, clones) if corpus else None
+    probes = Probes(evidence, missed, subjects, unindexed)
     if matcher and recording.header:
         folder = _folder_of(recording) or TargetFolder(results, recording.header.target.name)
         probes = await ask_probes(probes, matcher, chosen, folder, on_probe)
@@ -138,9 +143,50 @@ def _read(paths: Iterable[Path], beside: Run) -> Iterator[Run]:
             continue
 
 
-def _controls(repository: Repository, cases: Sequence[Case]) -> dict[str, Control]:
-    tip = resolve_tip(repository)
-    return controls_of(cases, with_changes(repository, read_log(repository, tip))) if cases else {}
+def _controls(clones: Clones, corpus: Corpus | None, cases: Sequence[Case]) -> dict[str, Control]:
+    """BM25 searches what the run did: the corpus, or else each clone's history."""
+    if not (cases and clones.repositories):
+        return {}
+    if corpus:
+        homes = clones.homes_of(dict.fromkeys(entry.commit for entry in corpus.entries))
+        logs = {r: read_log(r, "--no-walk", only=held) for r, held in homes.items() if held}
+    else:
+        logs = {r: read_log(r, resolve_tip(r)) for r in clones.repositories}
+    return controls_of(cases, [c for r, commits in logs.items() for c in with_changes(r, commits)])
+
+
+def _corpus_of(run: Header | None, given: str | Path | None) -> Corpus | None:
+    """The one that the run asked, if the given file or the run's own still holds it."""
+    if run is None or (digest := run.options["corpus"]) is None:
+        return None
+    files = (Path(file) for file in (given, run.corpus_file) if file and Path(file).exists())
+    if not (corpus := next(filter(None, (read_corpus(f).as_it_was(digest) for f in files)), None)):
+        log.warning("the corpus that the run asked is not at hand; name its file with --corpus")
+    return corpus
+
+
+def _unindexed(cases: Sequence[Case], run: Run, corpus: Corpus, clones: Clones) -> dict[str, str]:
+    """A started service leaves no record of what it refused, so the clones are asked too."""
+    labels = {label for case in cases for label in case.expected_commit_hashes}
+    held = {label: entry.commit for label in labels if (entry := corpus.find(label, ()))}
+    never, unindexed = clones.never_indexed(held.values()), {}
+    for case in cases:
+        whys = {
+            label: corpus.why_absent(label, repositories_of(case, run))
+            or (held[label] in never and NEVER_INDEXED)
+            for label in case.expected_commit_hashes
+        }
+        if whys and all(whys.values()):
+            unindexed[case.case_id] = some_of((f"{h[:7]} {why}" for h, why in whys.items()), 3)
+    return unindexed
+
+
+def _on_the_corpus(matcher: Matcher, corpus: Corpus | None, chosen: ExplainKeywords) -> Matcher:
+    from matchrun.api.loading import on_corpus
+
+    if corpus is None:
+        raise InputError("a probe without the run's corpus would search the live index")
+    return on_corpus(matcher, corpus, chosen["repo"], chosen)
 
 
 def _probe_matcher(

@@ -11,7 +11,7 @@ from matchrun.batch.workers import StopRunError, ending
 from matchrun.commits.git import Repository
 from matchrun.commits.patches import Clones
 from matchrun.corpus import Corpus, read_corpus, write_corpus
-from matchrun.curation.checkouts import open_repository
+from matchrun.curation.checkouts import open_clones
 from matchrun.matchers.base import Matcher, Setup
 from matchrun.matchers.retrying import Retrier
 from matchrun.matchers.whylog.indexing import Record, State
@@ -93,15 +93,11 @@ async def load_corpus(
     return Load(len(searched.entries), len(due), len(doubtful), refused)
 
 
-def open_clones(places: Iterable[str]) -> Clones:
-    return Clones([open_repository(place)[0] for place in dict.fromkeys(places)])
-
-
-def on_corpus(matcher: Matcher, chosen: OnCorpus, place: Place) -> Matcher:
-    """`matcher`, searching the corpus that `chosen` names."""
-    service, corpus = _for_a_corpus(matcher), read_corpus(Path(chosen["corpus"] or ""))
+def on_corpus(matcher: Matcher, corpus: Corpus, repo: Iterable[str], place: Place) -> Matcher:
+    """`matcher`, searching `corpus` in place of its live index."""
+    service = _for_a_corpus(matcher)
     record = Record(_record_folder(service, place).path / "loaded")
-    places, clones = list(chosen["repo"]), open_clones(chosen["repo"])
+    places, clones = list(repo), open_clones(repo)
     if not places:  # A run seldom needs them, and does without those that are gone.
         with suppress(InputError):
             remembered = record.detail(_CLONES).splitlines()

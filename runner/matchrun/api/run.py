@@ -14,6 +14,7 @@ from matchrun.batch.workers import Job, StopRunError, workers_for
 from matchrun.cases.case import Case
 from matchrun.cases.meetings import meetings_of
 from matchrun.cases.selection import Selection
+from matchrun.corpus import read_corpus
 from matchrun.gate.baseline import read_baseline
 from matchrun.gate.bounds import Gating
 from matchrun.gate.gates import against_baseline, apply_gates
@@ -56,17 +57,22 @@ async def run(
     """Send `cases` to `matcher`, store the answers under `results/target`, and report on them.
 
     `matcher` is a `WhyLog`, or a function from a `Query` to a list of `Recommendation`s.
+    With `corpus`, a `WhyLog` searches that file's commits, which `load_corpus` has indexed.
 
     A red gate and a matcher that fails are in the report, and raise nothing. `MatchrunError` is
     raised for bad input, a locked target and a full disk. A run never changes a baseline.
     """
     chosen, matcher = read(RunKeywords, keywords), _as_matcher(matcher)
-    if chosen["corpus"] and not matcher.corpus:
+    corpus = read_corpus(Path(chosen["corpus"])) if chosen["corpus"] else None
+    if corpus:
         from matchrun.api.loading import on_corpus
 
-        matcher = on_corpus(matcher, chosen, chosen)
+        matcher = on_corpus(matcher, corpus, chosen["repo"], chosen)
     every_case, selection = cases_from(cases), Selection.of(chosen)
     selected = selection.require(every_case)
+    if corpus and (chosen["min"] or chosen["fail_on_failure"]):
+        # A baseline has the same misses, but these gates would blame the matcher for them.
+        corpus.require_expected(selected, matcher.target.repository_ids)
     _refuse_what_cannot_be_asked(selected, every_case, matcher, chosen)
     target, baseline, against = chosen["target"], chosen["baseline"], chosen["against"]
     folder = TargetFolder(
@@ -88,7 +94,8 @@ async def run(
         ),
         label=storable(chosen["label"]) if chosen["label"] else None,
         meta=meta_from(chosen["meta"]),
-        case_file=_case_file(cases),
+        case_file=_file_name(cases),
+        corpus_file=_file_name(chosen["corpus"]),
         selection=selection,
         case_count=len(selected),
     )
@@ -168,8 +175,8 @@ def _refuse_what_cannot_be_asked(
     matcher.check(sent, chosen["top_k"])
 
 
-def _case_file(cases: Cases) -> str | None:
-    return storable(os.path.relpath(cases)) if isinstance(cases, str | Path) else None
+def _file_name(given: object) -> str | None:
+    return storable(os.path.relpath(given)) if isinstance(given, str | Path) else None
 
 
 def _named_run(name: RunName, folder: TargetFolder, cases: Sequence[Case]) -> Run:

@@ -1,7 +1,6 @@
 """`matchrun explain`."""
 
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Annotated, Unpack
 
 import typer
@@ -24,27 +23,23 @@ from matchrun.cli.signals import run_until_signal
 from matchrun.cli.streams import choose_log, emit, emit_json, say
 from matchrun.cli.targets import configured_matcher, run_with
 from matchrun.matchers.whylog.connection import Address
-from matchrun.options import Asking, Connecting
+from matchrun.options import Asking, Connecting, OnCorpus
 from matchrun.plumbing.errors import InputError
 from matchrun.plumbing.options import only
 from matchrun.runs import Header
 from matchrun.store.folder import locate
 from matchrun.store.reader import is_snapshot, read_snapshot
 
-Repo = Annotated[
-    Path | None, o.option("--repo", "Read commit messages there, and add BM25's rank.", None, "DIR")
-]
 Probe = Annotated[bool, o.option("--probe", "Ask the run's service too. It is paid for.", o.TARGET)]
 
 
-class Flags(ReadingFlags, Connecting, Asking):
+class Flags(ReadingFlags, OnCorpus, Connecting, Asking):
     pass
 
 
 @with_flags
 def command(
     run: o.StoredRun = None,
-    repo: Repo = None,
     probe: Probe = False,
     json: o.Json = False,
     verbose: o.Verbose = False,
@@ -56,17 +51,18 @@ def command(
         raise InputError("--url, --matcher and --header go with --probe")
     settings = load_settings(only(ReadingFlags, flags))
     path = locate(run, place_of(settings))
-    header = read_snapshot(path).header if probe and is_snapshot(path) else None
+    stored = read_snapshot(path).header if is_snapshot(path) else None
+    header, its_target = stored if probe else None, {"target": stored and stored.target.name}
 
     probing = _probe_settings(header, flags) if header else settings
     is_configured = header and (probing["url"] or probing["matcher"])
     asked = configured_matcher(probing) if is_configured else None
     work = explain(
         path,
-        repo=repo,
         probe=asked or probe,
         on_probe=lambda cases, commits: say(announcement(header, cases, commits)),
         **reading([path], settings, flags),
+        **only(OnCorpus, load_settings({**flags, **its_target})),
         **only(Asking, probing),
     )
     explanation = run_with(asked, work) if asked else run_until_signal(work)

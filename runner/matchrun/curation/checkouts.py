@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from matchrun.commits.catalogue import Catalogue
 from matchrun.commits.git import Repository
+from matchrun.commits.patches import Clones
 
 
 class Checkout(NamedTuple):
@@ -27,6 +28,10 @@ def open_checkouts(places: Iterable[str], branch: str | None = None) -> list[Che
     """Each place is `DIR` or `ID=DIR`. `branch` is their default branch, if git does not know."""
     opened = map(open_repository, dict.fromkeys(places))
     return [Checkout(Catalogue(repository, branch), number) for repository, number in opened]
+
+
+def open_clones(places: Iterable[str]) -> Clones:
+    return Clones([open_repository(place)[0] for place in dict.fromkeys(places)])
 
 
 def open_repository(place: str) -> tuple[Repository, int | None]:

@@ -54,6 +54,8 @@ def diagnose(outcome: Outcome, evidence: Evidence, probes: Probes) -> Diagnosis:
         return Diagnosis(outcome, Cause.PAST_K, standing)
 
     case = outcome.case
+    if case.case_id in (probes.unindexed or ()):
+        return Diagnosis(outcome, Cause.NOT_INDEXED)
     in_the_run = evidence.in_the_run(case)
     to_a_mate = next((s for s in in_the_run if _are_mates(case, s.listing.case)), None)
     elsewhere = to_a_mate or _first(in_the_run)
@@ -74,7 +76,8 @@ def diagnose(outcome: Outcome, evidence: Evidence, probes: Probes) -> Diagnosis:
         cause = Cause.NOT_INDEXED
     else:
         elsewhere = _first(evidence.nearby(case))
-        cause = Cause.SCORED_TOO_LOW if elsewhere else Cause.UNKNOWN
+        is_known = elsewhere or probes.unindexed is not None
+        cause = Cause.SCORED_TOO_LOW if is_known else Cause.UNKNOWN
     return Diagnosis(
         outcome, cause, standing, elsewhere, to_a_mate.listing.case if to_a_mate else None
     )

@@ -236,5 +236,5 @@ class Evidence:
 
 def _service(header: Header) -> tuple[object, ...]:
     """A header or a query may route one URL to several deployments."""
-    target = header.target
-    return target.url, target.function, target.matcher, header.options["headers_digest"]
+    target, options = header.target, header.options
+    return target.description, options["headers_digest"], options["corpus"]

@@ -164,7 +164,7 @@ def _commit(commit: Recommendation) -> JsonObject:
 MEANINGS = {
     Cause.PAST_K: "the expected commit came back, below rank K",
     Cause.SCORED_TOO_LOW: "the service knows the commit, but did not return it here",
-    Cause.NOT_INDEXED: "it does not come back even for its own message",
+    Cause.NOT_INDEXED: "the corpus lacks it, or not even its own message brings it back",
     Cause.FALSE_POSITIVE: "something confident came back that should not have",
     Cause.UNKNOWN: "the evidence shows no cause",
 }
@@ -179,12 +179,16 @@ def why(diagnosis: Diagnosis, explanation: Explanation) -> str:
         return f"it passes: {seen(standing, case)}" if standing else "it passes"
     if diagnosis.cause is Cause.FALSE_POSITIVE:
         return some_of((line.text for line in explain_failure(outcome)), 3)
+    unindexed = explanation.probes.unindexed
     if diagnosis.cause is Cause.NOT_INDEXED:
-        return f"{_hashes(case)} did not come back for its own message"
+        silent = f"{_hashes(case)} did not come back for its own message"
+        return silent if unindexed is None else unindexed[case.case_id]
     if standing:
         return seen(standing, case) + _about_the_standing(diagnosis, standing, explanation)
     if diagnosis.elsewhere:
         return seen(diagnosis.elsewhere, case) + _about_the_meeting(diagnosis, explanation)
+    if unindexed is not None:
+        return f"the corpus holds {_hashes(case)}, but no list has it"
     return _what_would_give_evidence(case, explanation)
 
 
@@ -243,7 +247,7 @@ def _what_would_give_evidence(case: Case, explanation: Explanation) -> str:
 
 def words_alone(control: Control, top_k: int) -> str:
     if not control.is_in_history:
-        return "it is a merge, or is not in the history of HEAD"
+        return "it is a merge, or is not in the history of HEAD or in the corpus"
     if control.rank is None:
         return f"not in its first {CONTROL_DEPTH}, so words alone would not have found it"
     return (

@@ -36,6 +36,8 @@ class Probes:
     evidence: Evidence
     missed: Sequence[Outcome]
     subjects: Mapping[str, str]
+    unindexed: Mapping[str, str] | None
+    """On a corpus, the cases none of whose commits it holds, each with why. Otherwise None."""
     answers: Mapping[str, Answer] = field(default_factory=dict)
     """By the question's `case_id`. A question that was not asked has none."""
 
@@ -53,10 +55,13 @@ class Probes:
         return replace(question, case_id=f"commit {question.question().digest()}")
 
     def cases_to_ask(self) -> list[Case]:
-        return [self.again(outcome.case) for outcome in self.missed]
+        cases = (outcome.case for outcome in self.missed)
+        return [self.again(case) for case in cases if case.case_id not in (self.unindexed or ())]
 
     def commits_to_ask(self) -> list[Case]:
         """For the cases none of whose commits has come back, in the run or in a probe so far."""
+        if self.unindexed is not None:
+            return []
         cases = (outcome.case for outcome in self.missed)
         doubtful = (c for c in cases if not (self.evidence.in_the_run(c) or self.sightings(c)))
         questions = (self.by_message(c, h) for c in doubtful for h in c.expected_commit_hashes)
