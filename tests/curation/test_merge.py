@@ -114,6 +114,21 @@ def test_a_sheet_says_nothing_of_a_column_that_it_lacks(bring):
     }
 
 
+def test_the_speakers_that_a_file_holds_are_no_difference_to_its_sheet(export, bring):
+    item = {"timestamp": "", "step": "적용합의", "content": "Speaker 1", "utterance": ""}
+    held = case("a", timeline=[item | {"member_id": 3}], participants="테스터")
+    write("cases.json", [held])
+    result = bring(export())
+    assert (result.code, result.cases["a"]) == (0, held)
+
+
+def test_another_id_or_labeller_is_not_passed_over(export, bring):
+    write("cases.json", [case("a", labelled_by="model")])
+    result = bring([export()[0] | {"case_id": "b", "labelled_by": "reader"}])
+    assert result.cases == {"a": case("a", labelled_by="model, reader")}
+    assert "case 'b' is the file's case 'a'" in result.err
+
+
 def test_labels_for_another_decision_under_the_same_id_are_not_added(bring):
     write("cases.json", [DRAFT])
     result = bring([{"id": "d", "title": "Cache the sessions", "commit": A}])

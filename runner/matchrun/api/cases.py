@@ -90,12 +90,11 @@ def import_cases(
     out, taking = Path(out), read(Taking, keywords)
     if out.exists() and not append:
         raise InputError(f"{out}: exists already; name a new file, or add to it with --append")
-    taken = _taken(taking, cases_in(out))
     checkouts = open_checkouts([str(repo)] if isinstance(repo, str | Path) else map(str, repo))
     offers, source = check_entries(read_source(Path(file), checkouts, encoding, sheet))
     if source.problems or not offers:
         raise InputError.listing(file, source.problems or ["no row below the header"])
-    return _merged(out, source, offers, taken)
+    return _merged(out, source, offers, _taken(taking, out))
 
 
 async def import_backend(
@@ -116,9 +115,8 @@ async def import_backend(
     from matchrun.curation.importing.backend import Team, connect  # aiohttp is slow to import.
 
     out, options = Path(out), read(BackendKeywords, keywords)
-    held = cases_in(out)
-    taken = _taken(options, held)
-    reading = Team(connect(url, token, ca_file), team, held, only(Asking, options))
+    taken = _taken(options, out)
+    reading = Team(connect(url, token, ca_file), team, cases_in(out), only(Asking, options))
     is_whole = False
     try:
         await reading.read(taken, on_progress or (lambda *_: None))
@@ -133,10 +131,11 @@ async def import_backend(
     return imported
 
 
-def _taken(taking: Taking, held: Sequence[Case]) -> set[str]:
+def _taken(taking: Taking, out: Path) -> set[str]:
     """The ids of the cases in which the source's version wins."""
-    named = Selection.of({"case_ids": taking["take"]})
-    return {case.case_id for case in named.require(held)} if named or taking["take_all"] else set()
+    named = Selection.of({"case_ids": () if taking["take_all"] else taking["take"]})
+    taken = named.require(cases_in(out)) if named or taking["take_all"] else ()
+    return {case.case_id for case in taken}
 
 
 def _merged(out: Path, source: Source, offers: Sequence[Offer], taken: set[str]) -> Imported:

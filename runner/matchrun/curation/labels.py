@@ -60,7 +60,7 @@ def judged(entry: JsonObject, case: Case, judgement: Judgement, labeller: str) -
     """The entry of `case` in its file, with the judgement made and signed."""
     if not (changes := judgement(case)):
         return entry
-    changes["labelled_by"] = _with_labeller(case.labelled_by, labeller)
+    changes["labelled_by"] = with_labeller(case.labelled_by, labeller)
     if changes.get("should_match") and NO_MATCH_TAG in case.tags:
         tags = entry["tags"] if isinstance(entry["tags"], list | tuple) else [entry["tags"]]
         changes["tags"] = [tag for tag in tags if canonical_tag(str(tag)) != NO_MATCH_TAG]
@@ -73,7 +73,7 @@ def changed(entry: JsonObject, changes: JsonObject) -> JsonObject:
     return {key: value for key, value in (entry | changes).items() if key not in gone}
 
 
-def _with_labeller(labelled_by: str | None, labeller: str) -> str:
+def with_labeller(labelled_by: str | None, labeller: str) -> str:
     """Whoever chose the case's other labels stays named."""
     names = f"{labelled_by or labeller}, {labeller}".split(", ")
     return ", ".join(dict.fromkeys(names))

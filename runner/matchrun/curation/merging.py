@@ -5,7 +5,7 @@ stays unless the source's is taken, and the difference is listed.
 """
 
 import zlib
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from dataclasses import replace
 from itertools import count
@@ -22,7 +22,7 @@ from matchrun.curation.importing.source import (
     has_links,
     links_of,
 )
-from matchrun.curation.labels import NO_MATCH_TAG, Judgement, changed, judged, label
+from matchrun.curation.labels import NO_MATCH_TAG, Judgement, changed, judged, label, with_labeller
 from matchrun.plumbing.files import JsonObject, encode, json_line
 from matchrun.plumbing.hashes import CommitSet
 from matchrun.plumbing.text import normalise, shorten
@@ -85,6 +85,8 @@ class Merge:
         revision.merge()
         self.cases[place], self.entries[place] = revision.case, revision.entry
         name = f"case {revision.case.case_id!r}"
+        if "case_id" in offer.keys and offer.case.case_id != revision.case.case_id:
+            self.notices.append(f"case {offer.case.case_id!r} is the file's {name}")
         self.changes += [f"{name}: {line}" for line in revision.changes]
         self.differences += [f"{name}: {line}" for line in revision.differences]
         self.problems += [f"{name}: {line}" for line in revision.problems]
@@ -172,8 +174,9 @@ class _Pairing:
                 for place in places[shared]
                 if fits(self._held[place], self._offers[number])
             ]
+            of_offer, of_case = Counter(n for n, _ in pairs), Counter(p for _, p in pairs)
             for number, place in pairs:
-                is_sure = in_order or sum(n == number or p == place for n, p in pairs) == 1
+                is_sure = in_order or of_offer[number] == of_case[place] == 1
                 if is_sure and number not in self.places and place in self._free:
                     del self._free[place]
                     self.places[number] = place
@@ -235,11 +238,14 @@ class _Revision:
             self._settle(commit[:7], self.case.role_of(commit), role, is_new, label(commit, role))
         if _KIND_KEYS.union([LABEL_KEYS[EXPECTED]]).intersection(self._offer.keys):
             self._kind()
+        if "labelled_by" in self._offer.keys and not self.differences:
+            self._labellers()
         self._links()
 
     def _value(self, key: str, is_new: bool) -> None:
         here, there = _value_of(self.case, key), _value_of(self._offer.case, key)
-        if here != there:
+        # A sheet that was exported from the file has the speakers that the file has.
+        if here != there and (self._is_taken or here != _value_of(self._offer.with_speakers, key)):
             # `repository_id` is the other spelling of that key.
             changes = {key: there} | ({"repository_id": None} if key == "repository_ids" else {})
             self._settle(key, _shown(here), _shown(there), is_new, changes)
@@ -257,7 +263,7 @@ class _Revision:
 
     def _labels(self) -> Iterator[tuple[str, Role, bool]]:
         """Each commit with another role in the source, that role, and whether it is only new."""
-        held, (offered, keys, singly) = self._held, self._offer
+        held, (offered, keys, singly, _) = self._held, self._offer
         if held.is_labelled_like(offered):
             return
         linked = CommitSet(links_of(held) if self._source.is_the_back_end else ())
@@ -294,6 +300,14 @@ class _Revision:
         is_new = self._held.draft and (offered.should_match or not case.expected_commit_hashes)
         self._settle("it", here, there, is_new, lambda _: dict(changes))
 
+    def _labellers(self) -> None:
+        if named := self._offer.case.labelled_by:
+            here, there = self.case.labelled_by, with_labeller(self.case.labelled_by, named)
+            if here != there:
+                self._settle(
+                    "labelled_by", _shown(here), _shown(there), True, {"labelled_by": there}
+                )
+
     def _links(self) -> None:
         """The record by which the next import tells a new link from one that it has seen."""
         offered = self._offer.case
@@ -320,9 +334,10 @@ class _Revision:
 
     def _labeller(self) -> str:
         """A sheet that comes back still names those who labelled the case before it went."""
-        named = self._offer.case.labelled_by
-        is_telling = self._source.is_the_back_end or named != self._held.labelled_by
-        return named if named and is_telling else PurePath(self._source.name).name
+        named, held = self._offer.case.labelled_by, self._held.labelled_by
+        if named and (self._source.is_the_back_end or with_labeller(held, named) != held):
+            return named
+        return PurePath(self._source.name).name
 
     def _write(self, entry: JsonObject) -> None:
         if entry != self.entry:

@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from matchrun.plumbing.errors import InputError
-from matchrun.plumbing.tables import Table, parse_table
+from matchrun.plumbing.tables import Table, as_text, from_text, parse_table
 from matchrun.plumbing.text import some_of
 from matchrun.study.features import BUILT_IN_FEATURES
 from matchrun.study.observations import NoMatchCase, Observation, Question, group_key
@@ -20,7 +20,6 @@ NO_MATCH_COLUMNS = ("baseline_false_positive", "helper_false_positive")
 MEETING_COLUMN = "meeting_group"
 
 _MOST_CANDIDATES = 10**12
-_FORMULA_STARTS = ("=", "+", "-", "@")
 _MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 _NUMBER_LIKE = re.compile(r"[-+]?[.,]?\d|(true|false)$", re.IGNORECASE)
 _TRUTH_VALUES = {"false": "0", "true": "1"}
@@ -40,7 +39,7 @@ def to_csv(observations: Sequence[Observation]) -> str:
         cells = row._asdict()
         cells |= {name: f"{value:.6g}" for name, value in cells.pop("features").items()}
         cells |= {name: int(cells[name]) for name in NO_MATCH_COLUMNS if name in cells}
-        cells |= {name: _as_text(cells[name]) for name in ("group", "question", MEETING_COLUMN)}
+        cells |= {name: as_text(cells[name]) for name in ("group", "question", MEETING_COLUMN)}
         writer.writerow(cells)
     return text.getvalue()
 
@@ -67,15 +66,6 @@ def from_csv(
     return rows
 
 
-def _as_text(cell: str) -> str:
-    """With the apostrophe that keeps a spreadsheet from running it as a formula."""
-    return f"'{cell}" if cell.startswith(_FORMULA_STARTS) else cell
-
-
-def _from_text(cell: str) -> str:
-    return cell.removeprefix("'") if cell[1:].startswith(_FORMULA_STARTS) else cell
-
-
 def _feature_names(table: Table) -> list[str]:
     """In an order of their own: the initial weights follow it, and the file's must not matter."""
     known = {*REQUIRED_COLUMNS, *NO_MATCH_COLUMNS, MEETING_COLUMN, *BUILT_IN_FEATURES}
@@ -92,8 +82,8 @@ class _Cells(NamedTuple):
     separator: str | None
 
     def observation(self, feature_names: Sequence[str]) -> Observation:
-        group, question = (_from_text(self.cells[name]) for name in ("group", "question"))
-        meeting = _from_text(self.cells.get(MEETING_COLUMN, ""))
+        group, question = (from_text(self.cells[name]) for name in ("group", "question"))
+        meeting = from_text(self.cells.get(MEETING_COLUMN, ""))
         no_match = any(map(self.cells.get, NO_MATCH_COLUMNS))
         if not (question and (group or no_match)):
             raise ValueError("a row needs its group and its question")

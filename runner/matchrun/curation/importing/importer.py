@@ -54,10 +54,11 @@ def check_entries(source: Source) -> tuple[list[Offer], Source]:
     """The entries that are cases, and the source with what is wrong in the others."""
     offers, places = [], {}
     notices, problems = list(source.notices), list(source.problems)
-    for place, values, keys, singly in source.entries:
+    for place, values, keys, singly, with_speakers in source.entries:
         case, found = read_case(values)
         if case and not (found := [*found, *refused_items(case)]):
-            offers.append(Offer(case, keys, singly))
+            as_read = with_speakers and read_case(with_speakers)[0]
+            offers.append(Offer(case, keys, singly, as_read or case))
             places[case.case_id] = place
             notices += [f"{place}: {line}" for line in skipped_items(case)]
         problems += [f"{place}: {problem}" for problem in found]

@@ -25,6 +25,8 @@ class Entry(NamedTuple):
     """Those of which the source speaks. One of these without a value is meant to be empty."""
     singly: Collection[str] = ()
     """The commits that were labelled one by one, and so correct no other."""
+    with_speakers: JsonObject | None = None
+    """The values as they were read, if a speaker has been taken out. They are never stored."""
 
 
 class Offer(NamedTuple):
@@ -32,7 +34,8 @@ class Offer(NamedTuple):
 
     case: Case
     keys: Collection[str]
-    singly: Collection[str] = ()
+    singly: Collection[str]
+    with_speakers: Case
 
 
 class Source(NamedTuple):

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 
 from matchrun.cases.case import LABEL_KEYS
@@ -28,6 +29,7 @@ _NUMBERED = r"(?:Speaker[ _]?|화자 ?)\d+(?![\d명])|(?i:(?:member|speaker)_?id
 _END_OF_A_NAME = r"(?![A-Za-z0-9_하해했합할함되돼된됨됩]|한(?!테))"
 
 
+@lru_cache(maxsize=1024)
 def is_speaker_key(key: str) -> bool:
     """Whether a key or a column holds a speaker's id, name or picture, as `member_id` does."""
     return bool(_SPEAKER_KEY.fullmatch(column_key(key)))
@@ -39,9 +41,11 @@ def without_speakers(source: Source, content: Any) -> Source:
     entries, replaced, in_titles = [], [], []
     for entry in source.entries:
         values = speakers.removed_from_case(entry.values)
-        entries.append(entry._replace(values=values))
-        if str(values).count(SOMEBODY) > str(entry.values).count(SOMEBODY):
-            replaced.append(entry.place)
+        if values != entry.values:
+            if str(values).count(SOMEBODY) > str(entry.values).count(SOMEBODY):
+                replaced.append(entry.place)
+            entry = entry._replace(values=values, with_speakers=entry.values)
+        entries.append(entry)
         if speakers.mention.search(str(values.get(_TITLE))):
             in_titles.append(entry.place)
     notices = list(source.notices)
@@ -112,7 +116,7 @@ def _ways_to_say(name: str) -> Iterator[str]:
 
 def _json_in(text: str) -> Any:
     """What a cell holds, if that is an object or a list in JSON."""
-    with suppress(JsonError):
-        if text.startswith(("{", "[")) and not nested_too_deep(value := parse_json(encode(text))):
-            return value
+    if text.startswith(("{", "[")):
+        with suppress(JsonError):
+            return None if nested_too_deep(value := parse_json(encode(text))) else value
     return None

@@ -9,7 +9,6 @@ from matchrun.answers import Query, Recommendation
 from matchrun.cases.case import Case, Role
 from matchrun.commits.history import with_changes
 from matchrun.curation.checkouts import Checkout
-from matchrun.matchers.bm25 import BM25
 from matchrun.plumbing import log
 from matchrun.plumbing.errors import InputError
 from matchrun.plumbing.hashes import HASH_PATTERN, same_commit
@@ -123,6 +122,8 @@ def from_run(run: Run, cases: Sequence[Case]) -> Rankings:
 
 def from_bm25(checkout: Checkout, cases: Sequence[Case], top_k: int) -> Rankings:
     """What BM25 finds among the commits of a checkout that WhyLog would index."""
+    from matchrun.matchers.bm25 import BM25  # numpy is slow to import.
+
     catalogue = checkout.catalogue
     indexed = [commit for commit in catalogue.commits.values() if commit.hash in catalogue.indexed]
     search = BM25(with_changes(catalogue.repository, indexed))
