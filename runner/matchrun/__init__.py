@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from matchrun.api.run import run as run
     from matchrun.api.run import run_sync as run_sync
     from matchrun.api.sweep import sweep as sweep
+    from matchrun.api.tune import tune as tune
     from matchrun.cases.case import Case as Case
     from matchrun.cases.reader import read_cases as read_cases
     from matchrun.matchers.failures import TransientError as TransientError
@@ -59,6 +60,7 @@ _HOMES = {
     "explain": "api.explain",
     "accept": "api.accept",
     "sweep": "api.sweep",
+    "tune": "api.tune",
     "history": "api.history",
     "prune": "api.prune",
     "Report": "reports.report",

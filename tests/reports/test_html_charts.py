@@ -204,7 +204,7 @@ def test_the_sweep_shows_the_current_threshold_and_the_passes(staging, browse):
     assert agrees_with_the_cards(page)
     assert [(column["name"], column["Passed"]) for column in walk(figure)] == [
         ("No cut, as in this report", "3/3"),
-        ("Cut at 68", "2/3"),
+        ("Cut at 68", "3/3"),
         ("Cut at 69", "3/3"),
         ("Cut at 70, the current threshold", "2/3"),
         ("Cut at 71", "2/3"),

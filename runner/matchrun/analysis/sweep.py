@@ -1,71 +1,126 @@
 """Which floor and which K would serve users best."""
 
-from collections.abc import Sequence
-from itertools import pairwise
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import groupby
 
+from matchrun.cases.selection import Split
 from matchrun.plumbing.console import Cell, Page, styled
 from matchrun.plumbing.files import JsonObject
-from matchrun.reports.figures import summary_cells, summary_headings
-from matchrun.scoring.metrics import main_metrics
-from matchrun.scoring.sweep import Point, Sweep
+from matchrun.reports.figures import change_of, figure
+from matchrun.scoring.cuts import Cuts, Point
+from matchrun.scoring.metrics import F1, Metric, Scale, main_metrics
 
-MOST_THRESHOLDS = 9
-_USUAL_KS = (1, 3, 10, 20)
-
-
-def sweep_json(sweep: Sweep) -> JsonObject:
-    return {
-        "thresholds": sweep.thresholds,
-        "largest_k": sweep.largest_k,
-        "points": (
-            {"threshold": point.threshold, "top_k": point.top_k, **point.summary.to_json()}
-            for point in sweep.grid()
-        ),
-    }
+MOST_FLOORS = 9
+_USUAL_KS = (1, 3, 5, 10, 20)
 
 
-def render(sweep: Sweep) -> str:
-    """One table that fits a screen. The run as it was scored is its own row."""
-    current = sweep.at(None, sweep.top_k)
-    by_k, by_threshold = sweep.over_k(), sweep.over_thresholds()
-    best = max([current, *by_threshold, *by_k], key=_merit)
-    ks = {*range(1, 6)} if sweep.largest_k <= 5 else {*_USUAL_KS, 5, sweep.largest_k}
-    rows = [p for p in by_k if p.top_k in ks or p in (current, best)] + _telling(by_threshold, best)
+@dataclass(frozen=True, repr=False)
+class Sweep:
+    """What `sweep` returns. `str(sweep)` is the table for a terminal."""
 
-    page = Page()
-    page.line(styled(sweep.run.name, bold=True))
-    threshold = sweep.options["confidence_threshold"]
-    page.line(
-        f"With no cut, every stored commit counts, and those from {threshold:g} are confident."
-    )
-    if sweep.thresholds:
-        page.line(
-            "A cut drops the commits under it, as a floor in the service would. The data says "
-            f"nothing under {sweep.thresholds[0]:g} or past K = {sweep.largest_k}."
+    cuts: Cuts
+    split: Split
+
+    @cached_property
+    def current(self) -> Point:
+        """The cut at the threshold, at the run's K. Each change is counted from it."""
+        threshold = self.cuts.options["confidence_threshold"]
+        return self.cuts.at(threshold if self.cuts.floors else None, self.cuts.top_k)
+
+    @cached_property
+    def best(self) -> Point:
+        """By F1, of every floor at every K. Of equals, it is the nearest to `current`."""
+        sums, (now, now_k, _) = self.cuts.f1_sums(), self.current
+
+        def merit(cut: tuple[float | None, int]) -> tuple[float, ...]:
+            floor, top_k = cut
+            return sums[cut], -abs(top_k - now_k), -abs((floor or 0) - (now or 0))
+
+        return self.cuts.at(*max(sums, key=merit))
+
+    def to_json(self) -> JsonObject:
+        """What the command prints under `--json`."""
+        return {
+            "thresholds": self.cuts.floors,
+            "largest_k": self.cuts.largest_k,
+            "apart": self.split.to_json(),
+            "current": _to_json(self.current),
+            "best": _to_json(self.best),
+            "points": [_to_json(point) for point in self.cuts.grid()],
+        }
+
+    def text(self, *, colour: bool) -> str:
+        """One table that fits a screen."""
+        page = Page(colour=colour)
+        page.line(styled(self.cuts.run.name, bold=True))
+        for line in (self._about_cuts(), *self.split.notices()):
+            page.line(line)
+        headings = ["Cut", "K", "F1", "+/-", "Passed", "+/-", *(str(m.heading) for m in _traded())]
+        page.table(headings, (list(self._row(point)) for point in self._telling_points()))
+        page.line(styled(_LEGEND, "faint"))
+        return str(page)
+
+    def _about_cuts(self) -> str:
+        if not (floors := self.cuts.floors):
+            return "No recommendation has a confidence, so there is no floor to try."
+        return (
+            "A cut drops the commits under it, as a floor in the service would, and those from "
+            f"{self.current.floor:g} stay the confident ones. The data says nothing under "
+            f"{floors[0]:g} or past K = {self.cuts.largest_k}."
         )
-    else:
-        page.line("No recommendation has a confidence, so there is no threshold to try.")
-    page.table(
-        ["Cut", "K", *summary_headings(), ""], (_row(point, current, best) for point in rows)
-    )
-    page.line(styled("The best passes the most cases. --json has every cut at every K.", "faint"))
-    return str(page)
+
+    def _telling_points(self) -> list[Point]:
+        """Floors at which something changes, evenly thinned out, and then other values of K."""
+        cuts, current = self.cuts, self.current
+        by_floor = (cuts.at(floor, cuts.top_k) for floor in cuts.floors)
+        steps = [next(alike) for _, alike in groupby(by_floor, lambda point: point.summary)]
+        kept = {round(n * (len(steps) - 1) / (MOST_FLOORS - 1)) for n in range(MOST_FLOORS)}
+        peak = max(steps, key=lambda point: point.summary.value(F1) or 0, default=current)
+        ks = [k for k in cuts.ks if cuts.largest_k <= 5 or k in (*_USUAL_KS, cuts.largest_k)]
+        points = [
+            cuts.at(None, cuts.top_k),
+            *(point for place, point in enumerate(steps) if place in kept),
+            *(cuts.at(current.floor, top_k) for top_k in ks),
+            peak,
+            current,
+            self.best,
+        ]
+        return sorted(
+            {point[:2]: point for point in points}.values(),
+            key=lambda p: (p.top_k != cuts.top_k, p.top_k, p.floor is not None, p.floor),
+        )
+
+    def _row(self, point: Point) -> Iterator[Cell]:
+        marked = {"current": self.current, "best": self.best}
+        marks = ", ".join(name for name, other in marked.items() if other == point)
+        cut = "none" if point.floor is None else f"{point.floor:g}"
+        now, summary = self.current.summary, point.summary
+        passes = summary.passed_cases - now.passed_cases
+        yield styled(f"{cut} {marks}".strip(), bold=bool(marks))
+        yield from (str(point.top_k), figure(summary, F1), styled(*change_of(F1, now, summary)))
+        yield f"{summary.passed_cases:,}/{summary.total_cases:,}"
+        yield f"{passes:+,}" if passes else "="
+        yield from (figure(summary, metric) for metric in _traded())
+
+    def __str__(self) -> str:
+        return self.text(colour=False)
+
+    def __repr__(self) -> str:
+        return f"<Sweep of {self.cuts.run.name}>"
 
 
-def _merit(point: Point) -> tuple[float, ...]:
-    """The passes decide, and then each main metric in turn."""
-    gains = (metric.gain(0, point.summary.value(metric) or 0) for metric in main_metrics())
-    return point.summary.passed_cases, *gains
+_LEGEND = (
+    "The best has the highest F1 on these cases; `matchrun tune` tests whether a gain holds on "
+    "others. --json has every cut at every K."
+)
 
 
-def _telling(points: Sequence[Point], best: Point) -> list[Point]:
-    """Thresholds at which something changes, evenly thinned out, with the best among them."""
-    steps = [*points[:1], *(b for a, b in pairwise(points) if a.summary != b.summary)]
-    kept = {round(n * (len(steps) - 1) / (MOST_THRESHOLDS - 1)) for n in range(MOST_THRESHOLDS)}
-    return [point for place, point in enumerate(steps) if place in kept or point == best]
+def _traded() -> list[Metric]:
+    """What a cut trades against each other. It reorders nothing, so the rest says little."""
+    return [metric for metric in main_metrics() if metric.scale is not Scale.MEAN]
 
 
-def _row(point: Point, current: Point, best: Point) -> list[Cell]:
-    marks = ", ".join(name for name, p in (("current", current), ("best", best)) if p == point)
-    cut = "none" if point.threshold is None else f"from {point.threshold:g}"
-    return [cut, str(point.top_k), *summary_cells(point.summary), styled(marks, "good", bold=True)]
+def _to_json(point: Point) -> JsonObject:
+    return {"threshold": point.floor, "top_k": point.top_k, **point.summary.to_json()}

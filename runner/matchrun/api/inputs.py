@@ -1,16 +1,20 @@
 """Reading what the API's functions are given: cases, runs and users' text."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from matchrun.cases.case import Case
 from matchrun.cases.reader import clashes, read_cases
-from matchrun.options import Scoring
-from matchrun.plumbing.errors import InputError
-from matchrun.plumbing.options import checked, defaults, only
+from matchrun.cases.selection import Selection, Split
+from matchrun.options import Reading, Scoring
+from matchrun.plumbing.errors import InputError, NoVerdictError
+from matchrun.plumbing.options import checked, defaults, only, read
 from matchrun.plumbing.redaction import without_url_secrets
 from matchrun.plumbing.text import printable
 from matchrun.runs import Run
+from matchrun.scoring.outcomes import judge_all, why_no_choice
+from matchrun.store.folder import RunName, locate
 from matchrun.store.reader import is_snapshot, read_run
 from matchrun.store.responses import read_saved_response
 
@@ -37,6 +41,21 @@ def read_any_run(path: Path, cases: Sequence[Case] | None) -> Run:
     if cases is None:
         raise InputError(f"{path} is a saved response, so it needs cases to be scored by")
     return read_saved_response(path, cases)
+
+
+def to_choose_by(
+    name: RunName | None, cases: Cases | None, keywords: Reading, apart: Sequence[str]
+) -> tuple[Run, Scoring, Split]:
+    """A run, cut to its answered cases that have none of the tags in `apart` or are named."""
+    chosen = read(Reading, keywords)
+    run = read_any_run(locate(name, chosen), None if cases is None else cases_from(cases))
+    selection, options = Selection.of(chosen), scoring_for(run, keywords)
+    split = selection.split(run.filtered(selection).cases, apart).required()
+    outcomes = judge_all(split.used, run.answers, options)
+    answered = [outcome.case for outcome in outcomes if outcome.error is None]
+    if why := why_no_choice(outcomes, options) or (not answered and "no case has a scored answer"):
+        raise NoVerdictError(f"{run.path}: {why}")
+    return replace(run, cases=answered), options, split
 
 
 def storable(text: object) -> str:

@@ -33,6 +33,7 @@ COMMANDS = (
     "history",
     "prune",
     "sweep",
+    "tune",
     "serve",
     "cases",
     "corpus",

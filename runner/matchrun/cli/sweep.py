@@ -2,7 +2,6 @@
 
 from typing import Unpack
 
-from matchrun.analysis.sweep import render, sweep_json
 from matchrun.api.sweep import sweep
 from matchrun.cli import options as o
 from matchrun.cli.options import with_flags
@@ -17,11 +16,11 @@ def command(
     json: o.Json = False,
     **flags: Unpack[ReadingFlags],
 ) -> None:
-    """Show the metrics of a run or a saved response at each threshold and K, offline."""
+    """Show the metrics of a run or a saved response at each floor and K, offline."""
     settings = load_settings(flags)
     path = locate(run, place_of(settings))
     swept = sweep(path, **reading([path], settings, flags))
     if json:
-        emit_json(sweep_json(swept))
+        emit_json(swept.to_json())
     else:
-        emit(render(swept))
+        emit(swept.text(colour=True))

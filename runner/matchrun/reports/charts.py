@@ -9,8 +9,8 @@ from matchrun.plumbing.text import counted, shorten, some_of
 from matchrun.reports.figures import has_figures
 from matchrun.reports.report import Report
 from matchrun.runs import Header, Run
+from matchrun.scoring.cuts import Cuts
 from matchrun.scoring.summary import Summary
-from matchrun.scoring.sweep import Sweep
 from matchrun.store.trend import Trend, TrendPoint, trend
 
 CHANGED, INCOMPLETE = "◆", "○"
@@ -46,9 +46,9 @@ def charts(report: Report) -> list[LineChart]:
     if not has_figures(report):
         return []
     run = report.run
-    sweep = Sweep(run.with_cases([outcome.case for outcome in report.answered]), report.options)
+    cuts = Cuts(run.with_cases([outcome.case for outcome in report.answered]), report.options)
     found = [_trend(run, report)] if run.header else []
-    found += [_by_threshold(sweep), _by_k(sweep)]
+    found += [_by_threshold(cuts), _by_k(cuts)]
     return [chart for chart in found if len(chart.columns) > 1]
 
 
@@ -110,26 +110,29 @@ def _what_was_tested(header: Header) -> dict[str, str]:
     return header.meta | ({"built-in matcher": built_in} if built_in else {})
 
 
-def _by_threshold(sweep: Sweep) -> LineChart:
+def _by_threshold(cuts: Cuts) -> LineChart:
     """A cut at the current threshold drops answers that the cards count, so both are shown."""
-    threshold, cuts = sweep.options["confidence_threshold"], sweep.thresholds
-    span = [*cuts, threshold]
-    gap = max((max(span) - min(span)) / 6, one_point(sweep.options))
-    uncut = sweep.at(None, sweep.top_k).summary
+    threshold = cuts.options["confidence_threshold"]
+    span = [*cuts.floors, threshold]
+    gap = max((max(span) - min(span)) / 6, one_point(cuts.options))
+    uncut = cuts.at(None, cuts.top_k).summary
     columns = [Column(min(span) - gap, "no cut", "No cut, as in this report", uncut, apart=True)]
-    for cut, point in zip(cuts, sweep.over_thresholds(), strict=True):
+    for cut in cuts.floors:
         name = f"Cut at {cut:g}" + (", the current threshold" if cut == threshold else "")
-        columns.append(Column(cut, f"{cut:g}", name, point.summary))
-    caption = "A cut drops the commits under it, as a floor in the service would."
-    title = f"By threshold, at K = {sweep.top_k}"
+        columns.append(Column(cut, f"{cut:g}", name, cuts.at(cut, cuts.top_k).summary))
+    caption = (
+        "A cut drops the commits under it, as a floor in the service would. "
+        f"Those from {threshold:g} stay the confident ones."
+    )
+    title = f"By threshold, at K = {cuts.top_k}"
     return LineChart(title, caption, columns, 0, setting=(threshold, f"threshold {threshold:g}"))
 
 
-def _by_k(sweep: Sweep) -> LineChart:
+def _by_k(cuts: Cuts) -> LineChart:
     columns = [
-        Column(k, str(k), f"K = {k}" + (", as in this report" if k == sweep.top_k else ""), summary)
-        for _, k, summary in sweep.over_k()
+        Column(k, str(k), f"K = {k}" + (", as in this report" if k == cuts.top_k else ""), summary)
+        for _, k, summary in cuts.over_k()
     ]
     caption = "Only the first K commits of each list count."
-    setting = sweep.top_k, f"K = {sweep.top_k}"
-    return LineChart("By K", caption, columns, sweep.top_k - 1, setting)
+    setting = cuts.top_k, f"K = {cuts.top_k}"
+    return LineChart("By K", caption, columns, cuts.top_k - 1, setting)

@@ -11,6 +11,7 @@ from matchrun.answers import Answer, Recommendation
 from matchrun.cases.case import ACCEPTED, EXPECTED, REPEATED, UNLABELLED, Case, Role
 from matchrun.options import Scoring, one_point
 from matchrun.plumbing.hashes import MIN_HASH_DIGITS, CommitSet, same_commit
+from matchrun.plumbing.text import counted, some_of
 from matchrun.runs import Answers
 
 RIGHT = (EXPECTED, ACCEPTED)
@@ -187,6 +188,19 @@ def on_another_scale(outcomes: Iterable[Outcome], options: Scoring) -> bool:
             if highest > 1:
                 return False
     return highest > 0 and options["confidence_threshold"] > 1
+
+
+def why_no_choice(outcomes: Sequence[Outcome], options: Scoring) -> str | None:
+    """Why no run, floor or weight may be chosen by these answers."""
+    if lost := [o.case.case_id for o in outcomes if o.error is not None and o.case.is_gated]:
+        return f"no answer for {counted(len(lost), 'case')} ({some_of(lost, 5)})"
+    threshold = options["confidence_threshold"]
+    if on_another_scale(outcomes, options):
+        return f"every confidence is between 0 and 1, but the threshold is {threshold:g}"
+    # The reverse slip is open here, since a run may be scored by another run's threshold.
+    if 0 < threshold < 1 and any((r.confidence or 0) > 1 for o in outcomes for r in o.top):
+        return f"its confidences run past 1, but the threshold is {threshold:g}"
+    return None
 
 
 AT_RISK_POINTS = 3

@@ -1,0 +1,1 @@
+"""Fitting the weights, the floor and the margin of a matcher to its stored score parts."""
