@@ -61,8 +61,8 @@ class Imported:
         drafts = counted(sum(case.draft for case in self.added), "draft")
         summary = f"{self.path}: {counted(len(self.added), 'case')} imported, of which {drafts}."
         if self.known:
-            summary += f" It held {self.known:,} already, in which there were "
-            summary += f"{counted(len(self.changes), 'change')}."
+            changes = counted(len(self.changes), "change")
+            summary += f" {changes} to the {self.known:,} that it held already."
         lines.append(summary)
         if self.differences:
             lines.append(
