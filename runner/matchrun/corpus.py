@@ -14,7 +14,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple
 
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
 from matchrun.cases.case import Case
 from matchrun.plumbing import log
@@ -209,7 +209,13 @@ class _Translation:
         return self._hashes[known][: len(word)] + word[len(known) :] if known else word
 
 
-_WholeHash = Annotated[str, StringConstraints(to_lower=True, pattern=r"^[0-9a-fA-F]{40,64}$")]
+def _whole(commit: str) -> str:
+    if not re.fullmatch(r"[0-9a-fA-F]{40}|[0-9a-fA-F]{64}", commit):
+        raise ValueError("must be a whole commit hash")
+    return commit.lower()
+
+
+_WholeHash = Annotated[str, AfterValidator(_whole)]
 
 
 class _StoredBatch(BaseModel):

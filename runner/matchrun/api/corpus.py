@@ -11,7 +11,6 @@ from matchrun.options import Searching
 from matchrun.plumbing import log
 from matchrun.plumbing.errors import InputError
 from matchrun.plumbing.options import read
-from matchrun.plumbing.text import counted
 
 
 def add_to_corpus(
@@ -38,7 +37,7 @@ def add_to_corpus(
     new = after.batches[-1].commits
     if aside := set(new) - catalogue.indexed:
         log.warning(
-            f"{counted(len(aside), 'commit')} of these {catalogue.default_branch} lacks; "
+            f"{catalogue.default_branch} lacks {len(aside):,} of these commits; "
             "after a squash or a rebase, other clones could not load the corpus"
         )
     write_corpus(after)

@@ -1,0 +1,218 @@
+"""`run`, `cases check` and `explain` on a corpus."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from tests.support.builders import case, read, write
+from tests.support.repository import GitRepository
+
+
+def test_the_service_sees_no_real_hash_or_id_and_the_user_no_alias(site, matchrun):
+    service, reverted = site.service, site.hashes["tidy imports"]
+    subject = f"revert {reverted[:9]}"
+    site.grow(subject, files={"notes.md": f"see {reverted}\n"})
+    site.use_cases("add login form", subject)
+    site.load()
+    result = matchrun("run", "--json", "--fixture", "fixture.json", "--html", "page.html")
+    assert result.json["passed_cases"] == 3
+
+    sent = json.dumps([call.body for call in service.calls])
+    assert not any(commit[:7] in sent for commit in site.hashes.values())
+    ids = {n for c in service.calls for n in c.body.get("repository_ids", [])}
+    assert 1 not in ids | {request["repository_id"] for request in service.sent}
+
+    shown = [Path("fixture.json"), Path("page.html"), *Path("results").glob("*/*.jsonl")]
+    text = result.out + "".join(file.read_text() for file in shown)
+    assert not any(name in text for name in (*(a[:8] for a in service.index), *map(str, ids)))
+    fixture, real = read("fixture.json")["result"], site.hashes["add login form"]
+    (commit,) = fixture["applications"][0]["recommended_commits"]
+    assert (fixture["repository_ids"], commit["repository_id"]) == ([1], 1)
+    assert commit["reason"] == f"commit_{real} ({real[:8]}) of repository-1"
+
+
+def test_the_live_index_and_the_corpus_leave_each_other_alone(site, matchrun):
+    service = site.service
+    service.put(site.hashes["add login form"], 1, "add login form")
+    live = dict(service.index)
+    site.load()
+    site.accept()
+    assert live.items() <= service.index.items()
+    service.put("f" * 40, 1, "paint it")
+    paid = len(service.paid)
+    result = site.gate("--quiet")
+    assert (result.code, result.out, result.err, len(service.paid)) == (0, "", "", paid)
+
+
+def test_a_commit_from_outside_is_no_pass_even_if_it_is_the_expected_one(watched):
+    service = watched.service
+    service.put(watched.hashes["add login form"], 1, "add login form")
+    service.ignores_repository_ids = True
+    result = watched.gate()
+    assert result.code == 3
+    assert "from outside the corpus" in result.out
+
+
+def test_corpora_that_grew_apart_or_shrank_do_not_disturb_each_other(watched, matchrun):
+    shutil.copy("corpus.json", "ours.json")
+    watched.grow("paint it", "--corpus", "ours.json")
+    assert "1 sent now" in watched.load("--corpus", "ours.json").out
+    assert watched.gate().code == 0
+    assert watched.gate("--corpus", "ours.json").code == 2
+    assert matchrun("run", "--corpus", "ours.json", "--json").json["passed_cases"] == 2
+
+    smaller = read("ours.json")
+    smaller["batches"][0]["commits"].remove(watched.hashes["cache search results"])
+    write("smaller.json", smaller)
+    assert "3 sent now" in watched.load("--corpus", "smaller.json").out
+    assert matchrun("run", "--corpus", "smaller.json", "--json").json["passed_cases"] == 1
+    assert watched.gate().code == 0
+
+
+def test_a_commit_that_two_merged_branches_added_is_searched_once(site, matchrun):
+    merged = read("corpus.json")
+    merged["batches"].append({"repository_id": 1, "commits": [site.hashes["add login form"]]})
+    write("corpus.json", merged)
+    assert "4 sent now" in site.load().out
+
+
+def test_each_case_searches_its_own_repositories(site, matchrun, tmp_path):
+    other = GitRepository(tmp_path / "other")
+    theirs = other.commit("add login form", {"form.ts": "x\n"})
+    assert matchrun("corpus", "add", "--repo", "other", "--repository-id", 2).code == 0
+    assert "cannot find 1 commit" in site.load().err
+    assert site.load("--repo", "repo", "--repo", "other").code == 0
+    front = case("front", expected_commit_hashes=[theirs], repository_ids=[2])
+    site.use_cases("add login form", more=[front | {"application_title": "add login form too"}])
+    report = matchrun("run", "--json").json
+    assert (report["passed_cases"], report["false_positive_count"]) == (3, 0)
+    both = matchrun("run", "--json", "--repository-id", 1, "--repository-id", 2).json
+    assert both["false_positive_count"] == 1
+    assert "has no repository 3" in matchrun("run", "--repository-id", 3).err
+
+
+def test_a_corpus_that_was_never_loaded_costs_no_case_and_no_commit(site, matchrun):
+    result = matchrun("run")
+    assert (result.code, site.service.sent) == (3, [])
+    assert "paint it" not in site.service.asked_titles
+    assert site.mend(result).code == 0
+    assert matchrun("run").code == 0
+
+
+LOSSES = {"all": (), "an expected one": ("add login form",), "the newest": ("tidy imports",)}
+
+
+@pytest.mark.parametrize("lost", LOSSES.values(), ids=LOSSES)
+@pytest.mark.parametrize("has_record", [True, False])
+def test_a_lost_commit_gives_no_verdict_and_the_command_that_mends_it(watched, lost, has_record):
+    watched.service.lose(*lost)
+    if not has_record:
+        shutil.rmtree("results")
+    result = watched.gate()
+    assert result.code == 3
+    assert watched.matchrun("accept", "--yes").code != 0
+    assert f"{len(lost) or 4} sent now" in watched.mend(result).out
+    assert watched.gate().code == 0
+
+
+def test_a_loss_is_found_without_a_baseline_and_without_the_repo_setting(site, matchrun):
+    site.load()
+    Path("matchrun.toml").unlink()
+    site.service.lose("cache search results")
+    result = matchrun("run", "--corpus", "corpus.json", "--url", site.service.url)
+    assert result.code == 3
+    assert site.mend(result).code == 0
+
+
+POLICIES = {
+    "returns nothing": lambda _commit, _confidence: 0,
+    "hides one commit": lambda commit, confidence: confidence * ("login" not in str(commit)),
+}
+
+
+@pytest.mark.parametrize("policy", POLICIES.values(), ids=POLICIES)
+@pytest.mark.parametrize("machine", ["the same", "one with no record and no clone"])
+def test_a_worse_matcher_is_not_excused_as_a_loss(watched, policy, machine):
+    if machine != "the same":
+        shutil.rmtree("results")
+        settings = Path("matchrun.toml")
+        settings.write_text(settings.read_text().replace('repo = ["repo"]\n', ""))
+    held, unchanged = dict(watched.service.index), watched.service.rescore
+    watched.service.rescore = policy
+    assert watched.gate().code == 1
+    assert held.items() <= watched.service.index.items()
+    watched.service.rescore = unchanged
+    assert watched.gate().code == 0
+
+
+def test_a_commit_that_nothing_brings_back_is_paid_for_once_and_stops_no_run(site, matchrun):
+    site.service.rescore = lambda commit, confidence: confidence * ("tidy" not in str(commit))
+    site.load()
+    assert [matchrun("run").code for _ in range(2)] == [0, 0]
+    assert site.service.paid.count("tidy imports") == 2
+
+
+def test_a_twin_that_scores_by_luck_stops_the_gate_only_until_the_mending(watched):
+    own = set(watched.service.index)
+
+    def by_luck(commit, confidence):
+        return confidence * ("login" not in str(commit) or commit["commit_hash"] not in own)
+
+    watched.service.rescore = by_luck
+    assert watched.mend(watched.gate()).code == 0
+    assert watched.gate().code == 1
+
+
+def test_repo_selects_the_built_in_matcher_only_as_a_flag_and_without_a_corpus(watched, matchrun):
+    def asked(*flags):
+        calls = len(watched.service.calls)
+        assert matchrun("run", *flags).code == 0
+        return "service" if len(watched.service.calls) > calls else "built-in"
+
+    assert asked("--repo", "repo") == "service"
+    assert asked("--repo", "repo", "--helper") == asked("--sample") == "built-in"
+    settings = Path("matchrun.toml")
+    settings.write_text(settings.read_text().replace('"corpus.json"', '""'))
+    assert (asked(), asked("--repo", "repo")) == ("service", "built-in")
+    assert watched.gate().code == 2
+
+
+@pytest.fixture
+def behind(site):
+    """Cases expect a commit that the service refused, and one that is newer than the corpus."""
+    site.grow("bump locks", files={"uv.lock": "x\n"})
+    site.load()
+    site.hashes["too new"] = site.repo.commit("too new")
+    shy = case("shy", expected_commit_hashes=[site.hashes["tidy imports"]])
+    site.use_cases("add login form", "bump locks", "too new", more=[shy])
+    return site
+
+
+def test_an_expected_commit_beyond_reach_is_named_before_any_call(behind, matchrun):
+    calls, new = len(behind.service.calls), behind.hashes["too new"]
+    check, floor = matchrun("cases", "check"), matchrun("run", "--min", "recall_at_k=0.1")
+    assert (check.code, floor.code, len(behind.service.calls)) == (1, 2, calls)
+    assert f"{behind.hashes['bump locks']} was refused by the service" in check.out
+    for text in (check.out, floor.err, matchrun("run").err):
+        assert f"{new} is not in the corpus" in text
+
+
+def test_explain_knows_what_is_indexed_and_probes_only_the_corpus(behind, matchrun):
+    matchrun("run")
+    matchrun("corpus", "add")
+    calls = len(behind.service.calls)
+    for flags in ((), ("--probe",)):
+        causes = {
+            c["case_id"]: c["cause"] for c in matchrun("explain", "--json", *flags).json["cases"]
+        }
+        assert causes == {
+            "bump locks": "not_indexed",
+            "too new": "not_indexed",
+            "shy": "scored_too_low",
+        }
+    (match,) = (call for call in behind.service.calls[calls:] if call.is_match)
+    assert 1 not in match.body["repository_ids"]
+    Path("corpus.json").unlink()
+    assert "would search the live index" in matchrun("explain", "--probe").err
