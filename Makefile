@@ -26,7 +26,8 @@ MATCHRUN = $(REFUSE_EMPTY)$(WITH_ARGS) $(BIN)/matchrun
 
 # Only `run` and `fixtures` use the sample, and only when nothing points elsewhere.
 ELSEWHERE := $(foreach name,URL MATCHER REPOSITORY_ID TARGET CASES CORPUS,$(filter-out undefined,$(origin MATCHRUN_$(name)))) \
-	$(filter --url% --target% --matcher% --repo% --cases% --corpus% --sample,$(ARGS)) $(wildcard matchrun.toml)
+	$(filter --url% --target% --matcher% --repo% --cases% --corpus% --sample,$(ARGS)) $(wildcard matchrun.toml) \
+	$(filter command,$(origin REPO))
 OR_SAMPLE := $(if $(strip $(ELSEWHERE)),,--sample)
 
 help: ## Show this list

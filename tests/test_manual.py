@@ -13,13 +13,14 @@ from aiohttp import web
 from matchrun.cli.main import COMMANDS
 from matchrun.cli.settings import SETTING_KEYS
 from tests.support.builders import case, commit, read, write
+from tests.support.indexing import IndexingService
 from tests.support.service import error
 from tests.support.shared import ROOT
 
 # What `make test` was given must not reach the makes that the tests start.
 MAKE_VARIABLES = {
     *("PYTHON", "VENV", "ARGS", "FIXTURE"),
-    *("URL", "REPOSITORY_ID", "TARGET", "CASES", "BASELINE"),
+    *("URL", "REPOSITORY_ID", "TARGET", "CASES", "BASELINE", "CORPUS", "REPO"),
 }
 
 
@@ -75,19 +76,27 @@ def test_the_example_files_are_valid(matchrun):
     )
 
 
-def test_the_crontab_is_silent_until_a_case_breaks(clone, service):
-    Path("matchrun.toml").write_text(f'[targets.staging]\nurl = "{service.url}"\nrepository_id = 1')
-    assert shell("make run accept TARGET=staging").returncode == 0
-    lines = blocks("docs/gate.md", "crontab")[0].replace("/srv/matchrun", ".").splitlines()
+def test_the_crontab_on_a_corpus_is_silent_until_a_case_breaks(clone, repo):
+    write(
+        "cases/golden.json",
+        [case("mask tokens", expected_commit_hashes=repo.commit("mask tokens"))],
+    )
+    Path("cases/corpus.json").unlink()
+    (settings,), (set_up,) = blocks("docs/staging.md", "toml"), blocks("docs/staging.md", "sh")
+    lines = blocks("docs/staging.md", "crontab")[0].replace("/srv/matchrun", ".").splitlines()
     nightly, prune = (line.split(maxsplit=5)[5] for line in lines)
-    for command in (nightly, prune, "make cron TARGET=staging"):
-        done = shell(command)
+    with IndexingService() as service:
+        settings = re.sub('https://[^"]+', service.url, settings).replace("../Whylog-AI", "repo")
+        Path("matchrun.toml").write_text(settings)
+        assert shell(set_up).returncode == 0
+        assert "0 sent now" in shell("make corpus-add corpus-load TARGET=staging").stdout
+        done = shell(f"{nightly}; {prune}; make cron TARGET=staging")
         assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
-    service.commits.clear()
-    broken = shell(nightly)
-    assert (broken.returncode, broken.stdout[:4]) == (1, "FAIL")
-    assert shell("make cron TARGET=staging").returncode == 2
-    assert shell("make release-check TARGET=staging").stdout.startswith("FAIL")
+        service.rescore = lambda *_: 0
+        broken = shell(nightly)
+        assert (broken.returncode, broken.stdout[:4]) == (1, "FAIL")
+        released = shell("make release-check TARGET=staging")
+        assert (released.returncode, released.stdout[:4]) == (2, "FAIL")
 
 
 def test_the_librarys_examples_work(matchrun, service):
@@ -156,7 +165,7 @@ def test_make_refuses_a_variable_that_is_given_but_empty(clone, variable, comman
 
 
 def test_make_does_not_take_an_empty_setting_to_mean_the_sample(clone):
-    assert "no target" in shell("make fixtures", MATCHRUN_URL="").stderr
+    assert "is empty" in shell("make fixtures", MATCHRUN_URL="").stderr
     assert shell("make fixtures ARGS=").returncode == 0
 
 
