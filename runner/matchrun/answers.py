@@ -44,6 +44,20 @@ class Recommendation(Struct, frozen=True, gc=False):
         return self.commit_hash[:7] or "(no hash)"
 
 
+Fields = frozenset[str]
+"""The filled fields of a JSON object, each as `name: type`."""
+
+
+class Shape(Struct, frozen=True, cache_hash=True):
+    """The form of an answer, without its values. Most answers share a few."""
+
+    application: Fields
+    in_every: Fields
+    """Of its recommendations."""
+    in_some: Fields
+    repository_ids: frozenset[int]
+
+
 class Answer(Struct, frozen=True, gc=False):
     """What one asking of one case gave: a ranked list, or an error."""
 
@@ -52,6 +66,10 @@ class Answer(Struct, frozen=True, gc=False):
     attempts: int = 1
     meeting: str | None = None
     """A digest of the questions that were sent together, which share their attempts."""
+    crash: int = 0
+    """The spell of the service's own HTTP 500s that hit it last, from 1. It is 0 if none did."""
+    shape: Shape | None = None
+    """None where only hashes and confidences were stored."""
     latency_ms: float | None = None
     response: Any = None
     """The whole response, until a snapshot has stored it."""

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence, Set
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -26,7 +26,7 @@ from matchrun.plumbing.errors import InputError
 from matchrun.plumbing.options import defaults, only
 
 Answers = Mapping[str, Sequence[Answer]]
-"""By case id, with one answer for each repeat."""
+"""By case id, with one answer for each repeat. A case of which only the pass is known has none."""
 
 
 def now() -> datetime:
@@ -145,12 +145,11 @@ class Run:
     meta: Mapping[str, str] = field(default_factory=dict)
     top_k: int | None = None
     repeat: int = 1
+    corpus: str | None = None
     repository_ids: Sequence[int] = ()
     filters: tuple[Selection, ...] = ()
     digests: Mapping[str, str] = field(default_factory=dict, repr=False)
     """Of the questions, by case id, where the cases are not whole."""
-    bare_passes: Set[str] = frozenset()
-    newcomers: Collection[str] = frozenset()
 
     @classmethod
     def of(
@@ -174,6 +173,7 @@ class Run:
             meta=header.meta,
             top_k=header.options["top_k"],
             repeat=len(repeats),
+            corpus=header.options["corpus"],
             repository_ids=header.target.repository_ids,
             filters=(header.selection,) if header.selection else (),
         )
@@ -186,6 +186,10 @@ class Run:
     def every_answer(self) -> Iterator[Answer]:
         """Of each repeat of each of `cases`."""
         return (answer for case in self.cases for answer in self.answers[case.case_id])
+
+    def repositories_of(self, case: Case) -> Sequence[int]:
+        """Those that were searched for it."""
+        return case.repository_ids or self.repository_ids
 
     def question_digest(self, case: Case) -> str:
         return self.digests.get(case.case_id) or case.question().digest()

@@ -25,7 +25,7 @@ class Staging:
         self.use_cases(*(case(f"c{number}") for number in range(count)))
 
     def spoil(self, name):
-        self.service.commits[name] = [commit("wrong")]
+        self.service.commits[name] = []
 
     def mend(self, name):
         self.service.commits[name] = [commit(name)]

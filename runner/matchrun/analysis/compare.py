@@ -6,7 +6,8 @@ from typing import NamedTuple, Unpack
 
 from rich.text import Text
 
-from matchrun.gate.verdict import Verdict, verdict_of
+from matchrun.gate.gates import check_of
+from matchrun.gate.verdict import Verdict
 from matchrun.options import Scoring
 from matchrun.plumbing.console import Page, styled
 from matchrun.plumbing.errors import Exit
@@ -29,8 +30,7 @@ def labelled_by(side: Run, reference: Run) -> Run:
     own = counterparts(side, reference)
     answers = {id_: side.answers[case.case_id] for id_, (case, edited) in own.items() if not edited}
     cases = [case for case in reference.cases if case.case_id in answers]
-    # The other answers stay, since they tell which commits are no newcomers.
-    return replace(side, cases=cases, answers={**side.answers, **answers}, filters=())
+    return replace(side, cases=cases, answers=answers, filters=())
 
 
 def on_common_ground(parts: Sequence[Run]) -> list[Run]:
@@ -77,8 +77,9 @@ class Row:
 
     @property
     def verdict(self) -> Verdict:
-        against_the_base = [self.diff] if self.diff and self.diff.old is not self.diff.new else []
-        return verdict_of(None, against_the_base, can_be_judged=self.diff is not None)
+        if self.diff is None:
+            return Verdict.NO_VERDICT
+        return Verdict.SCORED if self.diff.old is self.diff.new else check_of(self.diff).verdict
 
     @property
     def metrics(self) -> dict[str, float] | None:

@@ -29,8 +29,8 @@ def accept(
 ) -> Acceptance:
     """Make the answers of `run`, by default the newest finished one, the accepted ones.
 
-    With `case_ids`, only those cases change. `reason` is kept in the baseline. If any case is
-    worse, it takes `yes`, or a true result from `confirm`, which is shown the plan.
+    With `case_ids`, only those cases change. `reason` is kept in the baseline. For a loss or a
+    broken answer, it takes `yes`, or a true result from `confirm`, which is shown the plan.
     Raises `MatchrunError`, having changed nothing, without that or if no match case passes.
     """
     place = read(Place, keywords)
@@ -53,7 +53,7 @@ def accept(
         )
         confirmed = confirm(plan) if confirm else False
         if plan.needs_confirmation and not (yes or confirmed):
-            worse = some_of([*plan.forgiven, *(change.case.case_id for change in plan.slipped)])
+            worse = some_of(plan.worse)
             why = f"these cases are worse: {worse}" if worse else "this needs a confirmation"
             raise InputError(f"nothing was changed, because {why}; say yes to go ahead")
         write_baseline(path, plan.baseline)

@@ -63,7 +63,7 @@ def diff(
         options=compared.options,
         outcomes=outcomes,
         diff=compared,
-        gate=apply_gates(outcomes, check, chosen),
+        gate=apply_gates(after, outcomes, check, chosen),
     )
     if fail_on_regression and report.verdict is Verdict.PASS:
         if guessed:

@@ -32,5 +32,5 @@ def evaluate(
     run = run.filtered(Selection.of(chosen))
     options = scoring_for(run, keywords)
     outcomes = judge_all(run.cases, run.answers, options)
-    gate = apply_gates(outcomes, None, chosen)
+    gate = apply_gates(run, outcomes, None, chosen)
     return Report(command="evaluate", run=run, options=options, outcomes=outcomes, gate=gate)

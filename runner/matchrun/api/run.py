@@ -17,7 +17,7 @@ from matchrun.cases.selection import Selection
 from matchrun.corpus import read_corpus
 from matchrun.gate.baseline import read_baseline
 from matchrun.gate.bounds import Gating
-from matchrun.gate.gates import against_baseline, apply_gates
+from matchrun.gate.gates import against_baseline, apply_gates, diff_from
 from matchrun.gate.verdict import Verdict
 from matchrun.matchers.base import Matcher
 from matchrun.matchers.calls import CallThreads, MatchFunction
@@ -110,17 +110,18 @@ async def run(
             snapshot, options = writer.run(), only(Scoring, chosen)
             outcomes = judge_all(snapshot.cases, snapshot.answers, options)
             earlier = named or previous_run(folder, snapshot)
-            check = against_baseline(accepted, snapshot, chosen["max_drop"])
-            broken = check.diff.gated_ids(Kind.REGRESSED) if check.diff else []
-            asked_for = check if chosen["fail_on_regression"] else None
+            since = diff_from(accepted, snapshot, chosen["max_drop"])
+            broken = since.gated_ids(Kind.REGRESSED) if since else []
+            is_gated = chosen["fail_on_regression"]
+            check = against_baseline(accepted, snapshot, since) if is_gated else None
             report = Report(
                 command="run",
                 run=snapshot,
                 options=options,
                 outcomes=outcomes,
                 diff=diff_of(earlier, snapshot, options, chosen["max_drop"]) if earlier else None,
-                baseline_diff=check.diff,
-                gate=apply_gates(outcomes, asked_for, chosen),
+                baseline_diff=since,
+                gate=apply_gates(snapshot, outcomes, check, chosen),
                 failing_since=failing_since(folder, snapshot, broken),
                 stopped=stopped,
                 baseline_file=baseline_file,

@@ -85,9 +85,11 @@ class Workers:
                 if isinstance(error, TransientError) and any(case.is_gated for case in wanted):
                     self._gave_up_in_a_row.add(subject)
             by_id = {case.case_id: answer for case, answer in zip(sent, answers, strict=True)}
-            count, digest = max(attempts.count, 1), job.meeting.digest()
+            count, crash, digest = max(attempts.count, 1), attempts.crash, job.meeting.digest()
             for case in wanted:
-                answer = structs.replace(by_id[case.case_id], attempts=count, meeting=digest)
+                answer = structs.replace(
+                    by_id[case.case_id], attempts=count, crash=crash, meeting=digest
+                )
                 on_answer(job, case, answer)
                 _log_case(case, job.repeat, answer)
             if len(self._gave_up_in_a_row) >= MEETINGS_UNTIL_DOWN:

@@ -31,7 +31,7 @@ def deliver(report: Report, files: ReportFiles, *, json: bool, quiet: bool = Fal
         emit_json(json_report.document(report))
         if report.stopped:
             say(f"the run stopped: {report.stopped}")
-    elif not quiet or report.exit_code or report.verdict is Verdict.REGRESSED:
+    elif not quiet or report.exit_code or report.verdict in (Verdict.REGRESSED, Verdict.UNDECIDED):
         from matchrun.reports import terminal
 
         emit(terminal.render_briefly(report) if quiet else terminal.render(report))

@@ -1,1 +1,1 @@
-"""The baseline, the gates and the verdict. It is all data: `reports` puts it into words."""
+"""The baseline, the rules that a run is held to, and the verdict that their findings give."""

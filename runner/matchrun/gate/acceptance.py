@@ -3,8 +3,12 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from matchrun.gate.baseline import Accepted, Baseline, OptionChange, Reason
+from matchrun.gate.gates import check_of
+from matchrun.gate.losses import LOSSES
+from matchrun.gate.verdict import Finding
 from matchrun.plumbing.errors import InputError
 from matchrun.plumbing.text import some_of
 from matchrun.runs import Run
@@ -23,22 +27,28 @@ class Acceptance:
     baseline: Baseline
     diff: Diff
     """From the old baseline to the run."""
+    findings: Sequence[Finding]
+    """The losses and broken answers that it takes."""
     forgiven: Mapping[str, Outcome | None]
     """The cases that passed and no longer do; None for one that the run no longer has."""
     slipped: Sequence[Change]
     newly_guarded: int
     unanswered: Sequence[str]
+    spared: Sequence[str]
+    """The cases in quarantine that keep their older, passing answer."""
     option_changes: Sequence[OptionChange]
     starts_partial: bool
     """Whether a first baseline comes from a run that did not judge every case."""
-    is_whole: bool
-    """Whether every case is taken, and not only the named ones."""
+
+    @property
+    def worse(self) -> list[str]:
+        """The ids of the cases that it takes although they are worse or broken."""
+        ids = [*self.forgiven, *(change.case.case_id for change in self.slipped)]
+        return list(dict.fromkeys([*ids, *(id_ for f in self.findings for id_ in f.case_ids)]))
 
     @property
     def needs_confirmation(self) -> bool:
-        drift = self.diff.drift
-        blurred = self.is_whole and bool(drift.drops or drift.has_too_many_newcomers)
-        return bool(self.forgiven or self.slipped or self.starts_partial or blurred)
+        return bool(self.findings or self.forgiven or self.slipped or self.starts_partial)
 
 
 def plan_acceptance(
@@ -62,71 +72,105 @@ def plan_acceptance(
         )
 
     diff = diff_of(old.side, run, options)
-    takeable = _takeable(old, diff, outcomes, is_filtered=bool(run.filters))
-    taken = _named(only, takeable, old) if only else takeable
-    cases, forgiven, newly_guarded = dict(old.cases), {}, 0
-    regressed = {change.case.case_id for change in diff.of_kind(Kind.REGRESSED)}
-    for former_id, _ in taken.values():
-        cases.pop(former_id or "", None)
-    for case_id, (former_id, outcome) in taken.items():
-        before = old.cases.get(former_id or "")
-        passed, passes = bool(before and before.passed), bool(outcome and outcome.passed)
-        if (passed and not passes) or case_id in regressed:
-            forgiven[case_id] = outcome
-        if outcome:
-            cases[case_id] = Accepted.of(outcome)
-            was_guarded = passed and not (before and before.quarantined)
-            newly_guarded += passes and outcome.case.is_gated and not was_guarded
+    moves = _moves(old, diff, outcomes)
+    spared = [] if only else _spared(diff)
+    for case_id in spared:
+        before = moves[case_id].before
+        after = before and before.model_copy(update={"quarantined": True})
+        moves[case_id] = moves[case_id]._replace(after=after)
+    if idle := [name for name in only if name not in moves or moves[name].is_idle(name)]:
+        raise InputError(
+            f"nothing to accept for {some_of(idle)}: "
+            "name a case whose answer in this run is not the baseline's, or one that was deleted"
+        )
+    taken = {id_: move for id_, move in moves.items() if id_ in only or not only}
+    changed = {id_: move for id_, move in taken.items() if not move.is_idle(id_)}
 
-    reasons = (*old.reasons, Reason(run=run.path.stem, reason=reason)) if reason else old.reasons
-    meta = old.meta if only else run.meta
-    baseline = Baseline(options=options, meta=meta, reasons=reasons, cases=cases)
-    if old.side.answers.keys() - {former_id for former_id, _ in taken.values()}:
-        newcomers = baseline.commits - old.commits.difference(old.newcomers)
-        baseline = baseline.model_copy(update={"newcomers": tuple(sorted(newcomers))})
+    given = (Reason(run=run.path.stem, reason=reason),) if reason else ()
+    is_for_cases = current is not None and changed and not option_changes
+    baseline = Baseline(
+        options=options,
+        meta=old.meta if only else run.meta,
+        reasons=old.reasons if is_for_cases else (*old.reasons, *given),
+        cases=_entries(old, changed, given if is_for_cases else ()),
+    )
+    regressed = {c.case.case_id for c in diff.of_kind(Kind.REGRESSED)}.difference(spared)
     return Acceptance(
         run=run,
         path=path,
         baseline=baseline,
         diff=diff,
-        forgiven=forgiven,
-        slipped=[change for change in diff.slipped if change.case.case_id in taken],
-        newly_guarded=newly_guarded,
+        findings=_about(only, check_of(diff).findings),
+        forgiven={id_: m.outcome for id_, m in taken.items() if m.loses_a_pass or id_ in regressed},
+        slipped=[c for c in diff.slipped if c.case.case_id in taken.keys() - spared],
+        newly_guarded=sum(_guards(m.after) and not _guards(m.before) for m in changed.values()),
         unanswered=[case.case_id for case in unanswered],
+        spared=spared,
         option_changes=option_changes,
         starts_partial=current is None and partial,
-        is_whole=not only,
     )
 
 
-_Taken = dict[str, tuple[str | None, Outcome | None]]
-"""By case id: the id under which the baseline has it, and its outcome unless it was deleted."""
+class _Move(NamedTuple):
+    """What taking one case would do to its entry."""
+
+    former_id: str | None
+    before: Accepted | None
+    after: Accepted | None
+    outcome: Outcome | None
+
+    @property
+    def loses_a_pass(self) -> bool:
+        return bool(self.before and self.before.passed and not (self.after and self.after.passed))
+
+    def is_idle(self, case_id: str) -> bool:
+        before, after = (e and e.model_copy(update={"reasons": ()}) for e in self[1:3])
+        return self.former_id == case_id and before == after
 
 
-def _takeable(
-    old: Baseline, diff: Diff, outcomes: Sequence[Outcome], *, is_filtered: bool
-) -> _Taken:
+def _moves(old: Baseline, diff: Diff, outcomes: Sequence[Outcome]) -> dict[str, _Move]:
+    """By case id, for each case that has an answer or was deleted."""
     former_ids = {c.case.case_id: c.old_case.case_id for c in diff.changes if c.old_case and c.new}
-    former_ids |= {
-        o.case.case_id: o.case.case_id for o in outcomes if o.case.case_id in old.side.bare_passes
-    }
-    deleted = [] if is_filtered else sorted(old.cases.keys() - former_ids.values())
-    taken: _Taken = {case_id: (case_id, None) for case_id in deleted}
-    answered = (outcome for outcome in outcomes if outcome.error is None)
-    return taken | {o.case.case_id: (former_ids.get(o.case.case_id), o) for o in answered}
+    removed = [] if diff.new.filters else [c.case.case_id for c in diff.of_kind(Kind.REMOVED)]
+    moves = {case_id: _Move(case_id, old.cases[case_id], None, None) for case_id in removed}
+    for outcome in outcomes:
+        if outcome.error is None:
+            former_id = former_ids.get(outcome.case.case_id)
+            before, after = old.cases.get(former_id or ""), Accepted.of(outcome, diff.new)
+            moves[outcome.case.case_id] = _Move(former_id, before, after, outcome)
+    return moves
 
 
-def _named(only: Collection[str], takeable: _Taken, old: Baseline) -> _Taken:
-    def changes_something(case_id: str) -> bool:
-        former_id, outcome = takeable[case_id]
-        return not outcome or former_id != case_id or old.cases[case_id] != Accepted.of(outcome)
+def _spared(diff: Diff) -> list[str]:
+    """Quarantine puts a loss off, so taking a whole run must not forgive it on the side."""
+    return [
+        change.case.case_id
+        for change in diff.changes
+        if change.case.quarantined and change.new and change.new.error is None
+        if any(loss.befell(change) for loss in LOSSES) or (change.outdated and change.new.failed)
+    ]
 
-    if idle := [name for name in only if name not in takeable or not changes_something(name)]:
-        raise InputError(
-            f"nothing to accept for {some_of(idle)}: "
-            "name a case whose answer in this run is not the baseline's, or one that was deleted"
-        )
-    return {case_id: takeable[case_id] for case_id in only}
+
+def _entries(
+    old: Baseline, changed: Mapping[str, _Move], reasons: tuple[Reason, ...]
+) -> dict[str, Accepted]:
+    """A reason goes into each entry that it is for, so that two branches share no line."""
+    gone = {move.former_id for move in changed.values()}
+    entries = {case_id: entry for case_id, entry in old.cases.items() if case_id not in gone}
+    for case_id, move in changed.items():
+        # A deleted case keeps an empty entry if there is a reason to hold.
+        if entry := move.after or (Accepted(passed=False) if reasons else None):
+            kept = (*(move.before.reasons if move.before else ()), *reasons)
+            entries[case_id] = entry.model_copy(update={"reasons": kept}) if kept else entry
+    return entries
+
+
+def _about(only: Collection[str], findings: Sequence[Finding]) -> list[Finding]:
+    return [f for f in findings if not only or not set(only).isdisjoint(f.case_ids)]
+
+
+def _guards(entry: Accepted | None) -> bool:
+    return entry is not None and entry.passed and not entry.quarantined
 
 
 def finds_anything(outcomes: Sequence[Outcome]) -> bool:

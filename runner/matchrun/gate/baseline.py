@@ -1,23 +1,59 @@
 """The baseline: the answers that a person accepted. docs/formats.md describes its file."""
 
 import json
-from functools import cached_property
+import re
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import Field, ValidationError
 
-from matchrun.answers import Answer, Recommendation
+from matchrun.answers import Answer, Recommendation, Shape
 from matchrun.cases.case import LABEL_KEYS, QUARANTINE, Case, Role
 from matchrun.cases.reader import parse_case
 from matchrun.plumbing.errors import InputError, validation_problems
-from matchrun.plumbing.files import read_json, require_version, write_text
+from matchrun.plumbing.files import read_bytes, read_json, require_version, write_text
 from matchrun.runs import WITH_DEFAULTS, GateOptions, Record, Run
 from matchrun.scoring.outcomes import Outcome
 
 
+class Reason(Record):
+    """Why a person accepted a run."""
+
+    run: str
+    reason: str
+
+
+class Form(Record):
+    """What a baseline keeps of a `Shape`."""
+
+    application: tuple[str, ...]
+    recommendations: tuple[str, ...] = ()
+    asked_repositories: tuple[int, ...] = ()
+    repositories: tuple[int, ...] = ()
+
+
+@lru_cache(maxsize=1024)
+def _form_of(shape: Shape, asked: tuple[int, ...]) -> Form:
+    return Form(
+        application=tuple(sorted(shape.application)),
+        recommendations=tuple(sorted(shape.in_every)),
+        asked_repositories=asked if shape.repository_ids else (),
+        repositories=tuple(sorted(shape.repository_ids)),
+    )
+
+
+@lru_cache(maxsize=1024)
+def _shape_of(form: Form) -> Shape:
+    filled = frozenset(form.recommendations)
+    return Shape(frozenset(form.application), filled, filled, frozenset(form.repositories))
+
+
 class Accepted(Record):
-    """One case's accepted answer. A baseline of format 1 knows only that the case passed."""
+    """One case's accepted answer. It holds all that the gate knows of the case.
+
+    Format 1 knew only that the case passed, and format 2 nothing after `commits`.
+    """
 
     passed: bool
     title: str | None = None
@@ -28,10 +64,16 @@ class Accepted(Record):
     labels: dict[Role, tuple[str, ...]] = Field(default_factory=dict)
     commits: tuple[tuple[str, int | float | None, str], ...] | None = None
     """The hash, confidence and subject of the first K."""
+    meeting: str | None = None
+    crash: int = 0
+    reasons: tuple[Reason, ...] = ()
+    form: Form | None = None
+    """It comes last, so that an entry always ends in the same lines, which git needs to merge."""
 
     @classmethod
-    def of(cls, outcome: Outcome) -> "Accepted":
-        case, question = outcome.case, outcome.case.question()
+    def of(cls, outcome: Outcome, run: Run) -> "Accepted":
+        case, question, answer = outcome.case, outcome.case.question(), outcome.answer
+        shape = answer.shape
         labels = {role: sorted(getattr(case, key)) for role, key in LABEL_KEYS.items()}
         return cls(
             passed=outcome.passed,
@@ -41,26 +83,30 @@ class Accepted(Record):
             question=question.digest(),
             labels={role: tuple(hashes) for role, hashes in labels.items() if hashes},
             commits=tuple((r.commit_hash, r.confidence, r.subject) for r in outcome.top),
+            meeting=answer.meeting,
+            crash=answer.crash,
+            form=_form_of(shape, tuple(run.repositories_of(case))) if shape else None,
         )
+
+    def as_answers(self) -> list[Answer]:
+        if self.commits is None:
+            return []
+        listed = tuple(Recommendation(*commit) for commit in self.commits)
+        shape = _shape_of(self.form) if self.form else None
+        return [Answer(listed, meeting=self.meeting, crash=self.crash, shape=shape)]
 
     def as_case(self, case_id: str) -> Case:
         """With the labels of the day on which it was accepted."""
         labels = {key: self.labels.get(role, ()) for role, key in LABEL_KEYS.items()}
         rest = {
             "case_id": case_id,
-            "application_title": self.title,
+            "application_title": self.title or case_id,
             "application_id": self.application_id,
             "should_match": Role.EXPECTED in self.labels,
+            "repository_ids": self.form.asked_repositories if self.form else (),
             "tags": [QUARANTINE] if self.quarantined else [],
         }
         return parse_case(labels | rest)
-
-
-class Reason(Record):
-    """Why a person accepted a run."""
-
-    run: str
-    reason: str
 
 
 class OptionChange(NamedTuple):
@@ -68,25 +114,32 @@ class OptionChange(NamedTuple):
     old: object
     new: object
 
+    def __str__(self) -> str:
+        old, new = (
+            "on" if v is True else "off" if v is False or v is None else v for v in self[1:]
+        )
+        return f"--{self.name.replace('_', '-')} {old} → {new}"
+
 
 class Baseline(Record):
     """It names no target, so it can judge a matcher anywhere."""
 
-    matchrun_baseline: Literal[2] = 2
     options: Annotated[GateOptions, WITH_DEFAULTS]
     meta: dict[str, str] = Field(default_factory=dict)
     reasons: tuple[Reason, ...] = ()
-    newcomers: tuple[str, ...] = ()
-    """Commits that came in when only some cases were accepted, and are still new to the rest."""
+    """For the whole file. Those for single cases are in their entries."""
     cases: dict[str, Accepted]
+    path: Annotated[Path, Field(exclude=True)] = Path()
+    """Where it was read from."""
+
+    @property
+    def entries(self) -> dict[str, Accepted]:
+        """Without those that only keep the reason for a deletion."""
+        return {id_: a for id_, a in self.cases.items() if a.passed or a.commits is not None}
 
     @property
     def guarded_count(self) -> int:
         return sum(case.passed and not case.quarantined for case in self.cases.values())
-
-    @property
-    def commits(self) -> set[str]:
-        return {commit for case in self.cases.values() for commit, _, _ in case.commits or ()}
 
     def option_changes(self, options: GateOptions) -> list[OptionChange]:
         changes = (OptionChange(name, old, options.get(name)) for name, old in self.options.items())
@@ -94,28 +147,23 @@ class Baseline(Record):
 
     @cached_property
     def side(self) -> Run:
-        answers = {
-            case_id: [Answer(tuple(Recommendation(*commit) for commit in accepted.commits))]
-            for case_id, accepted in self.cases.items()
-            if accepted.commits is not None
-        }
-        passing = {case_id for case_id, accepted in self.cases.items() if accepted.passed}
+        held = self.entries
         return Run(
             name="the baseline",
-            path=Path(),
-            cases=[self.cases[case_id].as_case(case_id) for case_id in answers],
-            answers=answers,
+            path=self.path,
+            cases=[accepted.as_case(case_id) for case_id, accepted in held.items()],
+            answers={case_id: accepted.as_answers() for case_id, accepted in held.items()},
             meta=self.meta,
             top_k=self.options["top_k"],
             repeat=self.options["repeat"],
-            digests={case_id: self.cases[case_id].question or "" for case_id in answers},
-            bare_passes=passing - answers.keys(),
-            newcomers=self.newcomers,
+            corpus=self.options["corpus"],
+            digests={case_id: accepted.question or "unknown" for case_id, accepted in held.items()},
         )
 
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 FORMAT_KEY = "matchrun_baseline"
+_CONFLICT = re.compile(rb"^<{7}[ \r\n]", re.MULTILINE)
 
 
 class _Format1(Record):
@@ -131,6 +179,11 @@ def read_baseline(path: Path) -> Baseline | None:
     try:
         document = read_json(path)
     except InputError as error:
+        if _CONFLICT.search(read_bytes(path)):
+            raise InputError(
+                f"{path} holds git's conflict markers; take either side of each conflict, "
+                "then run the gate and accept those cases again"
+            ) from None
         raise InputError(f"damaged baseline: {error}. Restore it from version control") from None
     version = document.get(FORMAT_KEY) if isinstance(document, dict) else None
     require_version(path, version, FORMAT_VERSION)
@@ -140,8 +193,8 @@ def read_baseline(path: Path) -> Baseline | None:
         if version == 1:
             old = _Format1.model_validate(document)
             cases = dict.fromkeys(old.passing, Accepted(passed=True))
-            return Baseline(options=old.options, cases=cases)
-        baseline = Baseline.model_validate(document)
+            return Baseline(options=old.options, cases=cases, path=path)
+        baseline = Baseline.model_validate(document | {"path": path})
         _ = baseline.side  # Validates the labels now, before any call is paid for.
     except ValidationError as error:
         raise InputError.listing(f"damaged baseline: {path}", validation_problems(error)) from None

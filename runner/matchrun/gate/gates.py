@@ -1,121 +1,110 @@
-"""The gates that decide the exit code. None of them looks at a quarantined case or a draft."""
+"""Holding a run against a baseline, another run or bounds. Quarantine and drafts never count."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from enum import Enum, auto
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
-from matchrun.gate.baseline import Baseline, OptionChange
-from matchrun.gate.bounds import Bound, Bounds, floors_and_ceilings
+from matchrun.gate.baseline import Baseline
+from matchrun.gate.bounds import Bounds, broken_bounds
+from matchrun.gate.broken import broken_answers
+from matchrun.gate.losses import losses
+from matchrun.gate.verdict import Check, Finding, Step, Verdict
+from matchrun.plumbing.text import counted
 from matchrun.runs import Run
 from matchrun.scoring.changes import Kind
 from matchrun.scoring.diff import Diff, diff_of
 from matchrun.scoring.outcomes import Outcome
-from matchrun.scoring.summary import summarise
+
+RULES: tuple[Callable[[Diff], Iterator[Finding]], ...] = (broken_answers, losses)
 
 
-class Obstacle(Enum):
-    """Why a gate cannot be applied."""
-
-    NO_BASELINE = auto()
-    OTHER_OPTIONS = auto()
-    GUARDED_CASES_MISSING = auto()
-    NO_GUARDED_CASE_ASKED = auto()
-    TOO_MANY_NEWCOMERS = auto()
-    WORSE_BY_NEWCOMERS = auto()
-    NOTHING_IN_COMMON = auto()
-    OLD_SIDE_FILTERED = auto()
-    NOTHING_PASSES = auto()
-    NO_CASE_TO_JUDGE = auto()
-    METRIC_UNDEFINED = auto()
+def check_of(diff: Diff) -> Check:
+    """What the rules find. The gate, `diff`, `compare`, `accept` and every headline use it."""
+    return Check(diff, [finding for rule in RULES for finding in rule(diff)], is_gate=False)
 
 
-@dataclass(frozen=True)
-class RegressionCheck:
-    """A run held against its baseline, or against another run."""
-
-    diff: Diff | None
-    obstacles: Mapping[Obstacle, Sequence[str]]
-    """Each with the ids of the cases that it is about."""
-    option_changes: Sequence[OptionChange] = ()
+def _not_applied(kind: str, sentence: str, step: Step, case_ids: Sequence[str] = ()) -> Finding:
+    return Finding(kind, Verdict.GATE_NOT_APPLIED, sentence, step, case_ids)
 
 
-@dataclass(frozen=True)
-class Gate:
-    """What all the gates that were asked for found."""
-
-    regression: RegressionCheck | None = None
-    failed_cases: Sequence[str] = ()
-    """Set only where any failure was to be red."""
-    broken_bounds: Sequence[tuple[Bound, float]] = ()
-    obstacles: Mapping[Obstacle, Sequence[str]] = field(default_factory=dict)
-
-    @property
-    def diff(self) -> Diff | None:
-        return self.regression.diff if self.regression else None
-
-    @property
-    def is_red(self) -> bool:
-        is_worse = self.diff and self.diff.is_worse_beyond_growth
-        return bool(self.failed_cases or self.broken_bounds or is_worse)
-
-
-def against_baseline(
-    baseline: Baseline | None, run: Run, max_drop: Mapping[str, float]
-) -> RegressionCheck:
-    if baseline is None:
-        return RegressionCheck(None, {Obstacle.NO_BASELINE: ()})
+def diff_from(baseline: Baseline | None, run: Run, max_drop: Mapping[str, float]) -> Diff | None:
+    """None without a baseline of the same options."""
     options = run.require_header().gate_options
-    if changes := baseline.option_changes(options):
-        return RegressionCheck(None, {Obstacle.OTHER_OPTIONS: ()}, changes)
-    diff = diff_of(baseline.side, run, options, max_drop)
+    if baseline is None or baseline.option_changes(options):
+        return None
+    return diff_of(baseline.side, run, options, max_drop)
+
+
+def against_baseline(baseline: Baseline | None, run: Run, diff: Diff | None) -> Check:
+    """`diff` is what `diff_from` gave."""
+    if diff:
+        return Check(diff, [*_unguarded(diff), *check_of(diff).findings], is_gate=True)
+    if baseline is None:
+        step = Step("If this run is good, start one", "accept")
+        return Check(None, [_not_applied("no_baseline", "there is no baseline", step)], True)
+    changes = ", ".join(map(str, baseline.option_changes(run.require_header().gate_options)))
+    step = Step("Run with the baseline's options, or adopt these", "accept")
+    return Check(
+        None, [_not_applied("other_options", f"the options differ ({changes})", step)], True
+    )
+
+
+def _unguarded(diff: Diff) -> Iterator[Finding]:
     guarded = [change for change in diff.changes if change.is_guarded]
-    asked = {change.case.case_id for change in diff.changes if change.new}
     missing = [change.case.case_id for change in guarded if change.kind is Kind.REMOVED]
-    missing += sorted(baseline.side.bare_passes - asked)
-    if missing and not run.filters:
-        return RegressionCheck(diff, {Obstacle.GUARDED_CASES_MISSING: missing})
-    if not any(change.new for change in guarded):
-        return RegressionCheck(diff, {Obstacle.NO_GUARDED_CASE_ASKED: ()})
-    return RegressionCheck(diff, {})
+    if missing and not diff.new.filters:
+        sentence = f"the case file lacks {counted(len(missing), 'case')} of the baseline"
+        step = Step("Put them back, or let them go", "accept", missing)
+        yield _not_applied("missing_cases", sentence, step, missing)
+    elif lacking := _lacking([change.new for change in guarded if change.new], diff.new):
+        sentence = f"no guarded {lacking} was asked, so an empty index would pass"
+        step = Step("Ask one that passed in the baseline and is outside quarantine")
+        yield _not_applied("nothing_guarded", sentence, step)
 
 
-def against_a_run(diff: Diff) -> RegressionCheck:
-    obstacles: dict[Obstacle, Sequence[str]] = {}
-    compared = (change.pair for change in diff.changes if change.case.is_gated)
+def _lacking(outcomes: Sequence[Outcome], run: Run) -> str | None:
+    """What a gate on these needs. A filter may ask for no-match cases alone."""
+    if not outcomes:
+        return "case"
+    is_due = not run.filters or any(case.should_match and not case.draft for case in run.cases)
+    return "match case" if is_due and not any(o.case.should_match for o in outcomes) else None
+
+
+def against_a_run(diff: Diff) -> Check:
+    findings = check_of(diff).findings  # If there is a loss, what could be compared is enough.
     if not diff.has_common_ground:
-        obstacles[Obstacle.NOTHING_IN_COMMON] = ()
-    elif diff.is_worse:
-        pass  # What could be compared is enough to say so.
-    elif diff.filtered_out_before:
-        obstacles[Obstacle.OLD_SIDE_FILTERED] = diff.filtered_out_before
-    elif not any(new.passed for _, new in filter(None, compared)):
-        obstacles[Obstacle.NOTHING_PASSES] = ()
-    return RegressionCheck(diff, obstacles)
+        sentence = "the two sides have no answered case in common outside quarantine"
+        findings = [_not_applied("nothing_in_common", sentence, Step("Name another run"))]
+    elif not findings and (unseen := diff.filtered_out_before):
+        sentence = f"the old side's filter left out {counted(len(unseen), 'case')}"
+        step = Step("Give that filter, or name another run")
+        findings = [_not_applied("old_side_filtered", sentence, step, unseen)]
+    elif not findings:
+        passes = [c.new for c in diff.changes if c.case.is_gated and c.pair and c.new]
+        if lacking := _lacking([new for new in passes if new.passed], diff.new):
+            sentence = f"no {lacking} passes on either side, so an empty index would pass"
+            findings = [_not_applied("nothing_guarded", sentence, Step("Name another run"))]
+    return Check(diff, findings, is_gate=True)
 
 
 def apply_gates(
-    outcomes: Sequence[Outcome], regression: RegressionCheck | None, bounds: Bounds
-) -> Gate | None:
+    run: Run, outcomes: Sequence[Outcome], regression: Check | None, bounds: Bounds
+) -> Check | None:
     """None if no gate was asked for."""
-    limits, fail_on_failure = floors_and_ceilings(bounds), bounds["fail_on_failure"]
-    if not (regression or fail_on_failure or limits):
+    if not (regression or bounds["fail_on_failure"] or bounds["min"] or bounds["max"]):
         return None
+    findings = list(regression.findings) if regression else []
     gated = [outcome for outcome in outcomes if outcome.case.is_gated]
-    failed = [outcome.case.case_id for outcome in gated if fail_on_failure and outcome.failed]
-    summary = summarise(gated)
-    values = [(bound, summary.value(bound.metric)) for bound in limits]
-    broken = [(b, value) for b, value in values if value is not None and not b.holds_for(value)]
+    if not regression and (sentence := _all_in_quarantine(outcomes, gated)):
+        findings.append(_not_applied("nothing_guarded", sentence, Step("Take one out of it")))
+    if bounds["fail_on_failure"] and (failed := [o.case.case_id for o in gated if o.failed]):
+        sentence, step = f"{counted(len(failed), 'case')} failed", Step("To see why", "explain")
+        findings.append(Finding("failed", Verdict.FAIL, sentence, step, failed))
+    findings += broken_bounds(run, gated, bounds)
+    return Check(regression.diff if regression else None, findings, is_gate=True)
 
-    obstacles = dict(regression.obstacles) if regression else {}
-    if not gated and not obstacles:
-        obstacles[Obstacle.NO_CASE_TO_JUDGE] = ()
-    if undefined := [bound.metric.key for bound, value in values if value is None]:
-        obstacles[Obstacle.METRIC_UNDEFINED] = undefined
-    gate = Gate(regression, failed, broken, obstacles)
-    if gate.diff is None or gate.is_red:
-        return gate
-    if gate.diff.is_worse:
-        obstacles[Obstacle.WORSE_BY_NEWCOMERS] = gate.diff.blamed
-    elif gate.diff.drift.has_too_many_newcomers:
-        obstacles[Obstacle.TOO_MANY_NEWCOMERS] = list(gate.diff.drift.newcomers)
-    return Gate(regression, obstacles=obstacles)
+
+def _all_in_quarantine(outcomes: Sequence[Outcome], gated: Sequence[Outcome]) -> str | None:
+    if not gated:
+        return "every case is in quarantine or is a draft, so nothing could have failed"
+    if any(o.case.should_match for o in outcomes) and not any(o.case.should_match for o in gated):
+        return "every match case is in quarantine, so an empty index would pass"
+    return None

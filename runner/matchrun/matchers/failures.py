@@ -34,6 +34,10 @@ class TransientError(AskError):
         self.overload, self.retry_after = overload, retry_after
 
 
+class CrashError(TransientError):
+    """The service's own HTTP 500, which the gate counts even if a retry succeeds."""
+
+
 class FatalError(AskError):
     """No case can succeed, so the run stops."""
 

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from tenacity import RetryCallState, Retrying, retry_if_exception_type
 
-from matchrun.matchers.failures import AskError, NextStepError, TransientError
+from matchrun.matchers.failures import AskError, CrashError, NextStepError, TransientError
 from matchrun.options import Asking
 from matchrun.plumbing import log
 from matchrun.plumbing.redaction import Redactor
@@ -61,13 +61,31 @@ _LONGEST_WAIT_IN_BACKOFFS = 60
 _TRANSIENT = retry_if_exception_type(TransientError)
 
 
+class Spells:
+    """Numbers the spells in which a service crashes, so that an outage is one and not many.
+
+    Calls overlap, so only their order proves anything: a spell ends when an attempt that began
+    in it succeeds, and the next begins when an attempt that began after that crashes.
+    """
+
+    def __init__(self) -> None:
+        self.phase = 0
+        """Odd during a spell."""
+
+    def note(self, began_in: int, *, crashed: bool) -> int:
+        """Returns the number of the last spell, from 1."""
+        if began_in == self.phase and crashed != bool(self.phase % 2):
+            self.phase += 1
+        return (self.phase + 1) // 2
+
+
 class Retrier:
     """What the retries of one run share."""
 
     def __init__(self, limits: Asking, redact: Redactor) -> None:
         self.limits, self._redact = limits, redact
         self.pacer = Pacer(limits["rate"], limits["backoff"])
-        self.successes = 0
+        self.successes, self.spells = 0, Spells()
         self.overloaded: set[str] = set()
         """The subjects that have met an overload."""
 
@@ -91,7 +109,7 @@ class Attempts:
         self._retrier, self._subject = retrier, subject
         self._retries = retrier.limits["retries"] if retries is None else retries
         self._round_began = (0, retrier.successes)
-        self.count = 0
+        self.count = self.crash = 0
 
     async def __call__(self, attempt: Callable[[], Awaitable[T]]) -> T:
         """Calls `attempt` until it succeeds, fails for good, or the retries are used up."""
@@ -112,13 +130,24 @@ class Attempts:
                     await asyncio.sleep(waits.pop())
                 with manager:
                     self.count += 1
-                    result = await attempt()
+                    result = await self._watched(attempt)
                     break
         except AskError as error:
             self._log(log.debug, "failed", cause=self._retrier.safe_text(error))
             raise
         self._retrier.successes += 1
         self._log(log.debug, "answered")
+        return result
+
+    async def _watched(self, attempt: Callable[[], Awaitable[T]]) -> T:
+        spells = self._retrier.spells
+        began_in = spells.phase
+        try:
+            result = await attempt()
+        except CrashError:
+            self.crash = spells.note(began_in, crashed=True)
+            raise
+        spells.note(began_in, crashed=False)
         return result
 
     @property

@@ -4,7 +4,7 @@ from matchrun.gate.acceptance import Acceptance
 from matchrun.plumbing.console import Page, styled
 from matchrun.plumbing.text import counted, printable, some_of
 from matchrun.reports.explanations import Line, explain_change, explain_failure
-from matchrun.reports.wording import losses_and_gains, option_change
+from matchrun.reports.wording import told
 
 
 def render_plan(plan: Acceptance) -> str:
@@ -12,15 +12,14 @@ def render_plan(plan: Acceptance) -> str:
     page.line(f"Accepting {plan.run.name} into {plan.path}")
     if plan.starts_partial:
         warnings.append("starts from a partial run, and will not guard the other cases")
-    warnings += [f"changes {option_change(change)}" for change in plan.option_changes]
+    warnings += [f"changes {change}" for change in plan.option_changes]
     if plan.unanswered:
         warnings.append(f"has no verdict on: {some_of(plan.unanswered)}")
-    if plan.is_whole and (newcomers := plan.diff.drift.newcomers):
-        count = counted(sum(newcomers.values()), "unlabelled newcomer")
-        warnings.append(f"takes in {count} as false positives, in {some_of(newcomers)}")
+    if plan.spared:
+        warnings.append(f"keeps the older answer of what is in quarantine: {some_of(plan.spared)}")
     for warning in warnings:
         page.line(styled(f"  {warning}", "warn"))
-    for line in losses_and_gains(plan.diff) if plan.is_whole and plan.diff.is_worse else ():
+    for line in told(plan.findings):
         page.line(styled(f"  {line}", "bad"))
     for case_id, outcome in plan.forgiven.items():
         why = _first(explain_failure(outcome)) if outcome else ": this run does not have it"
@@ -36,6 +35,6 @@ def _first(lines: list[Line]) -> str:
 
 
 def render_result(plan: Acceptance) -> str:
-    held, guarded = counted(len(plan.baseline.cases), "case"), plan.baseline.guarded_count
+    held, guarded = counted(len(plan.baseline.entries), "case"), plan.baseline.guarded_count
     changes = f"{plan.newly_guarded:,} added, {len(plan.forgiven):,} forgiven"
     return printable(f"{plan.path} now holds {held} and guards {guarded:,}: {changes}.") + "\n"

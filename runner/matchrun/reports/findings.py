@@ -51,6 +51,14 @@ def trouble(report: Report, most: int) -> list[Section]:
     return [section for section in found if section.total]
 
 
+def at_issue(report: Report) -> Section:
+    """Each case of a finding once, with what became of its list."""
+    changes = {c.case.case_id: c for c in (report.check.diff.changes if report.check.diff else ())}
+    ids = dict.fromkeys(case_id for finding in report.findings for case_id in finding.case_ids)
+    named = [changes[case_id] for case_id in ids]
+    return _section("At issue", "warn", named, explain_change, len(named))
+
+
 def sections(report: Report, most: int) -> list[Section]:
     """The sections that have anything, worst first."""
     diff, few = report.leading_diff, min(most, MOST_OF_A_MINOR_KIND)
@@ -85,7 +93,7 @@ def _failures(report: Report) -> tuple[list[Outcome], list[Outcome]]:
     known = {c.case.case_id for c in changes if c.old and c.old.failed}
     if report.diff:
         known |= {c.case.case_id for c in report.diff.changes if c.old and c.old.failed}
-    if report.gate and report.gate.failed_cases:
+    if any(finding.kind == "failed" for finding in report.findings):
         known = set()
     rest = [outcome for outcome in failing if outcome.case.case_id not in regressed]
     return [o for o in rest if o.case.case_id not in known], [
@@ -101,7 +109,7 @@ def remarks(report: Report) -> list[str]:
         if (
             diff
             and (changes := diff.of_kind(kind))
-            and not (kind is Kind.ADDED and diff.old.bare_passes)
+            and not (kind is Kind.ADDED and not all(diff.old.answers.values()))
         ):
             lines.append(f"{kind.capitalize()}: {some_of(c.case.case_id for c in changes)}")
     if (second := report.diff) and second is not diff and second.pairs:

@@ -103,9 +103,8 @@ def error_counts(cases: Sequence[Listed]) -> list[tuple[str, int]]:
 
 
 def _failing_the_gate(report: Report) -> set[str]:
-    if (gate := report.gate) is None or not gate.is_red:
-        return set()
-    return {*gate.failed_cases, *(gate.diff.blamed if gate.diff else ())}
+    findings = report.gate.findings if report.gate else ()
+    return {case_id for f in findings if f.exit_code == 1 for case_id in f.case_ids}
 
 
 def _listed(

@@ -1,18 +1,19 @@
 """What `--json` prints. The long lists are iterators, for `json_text`."""
 
 from matchrun.cases.case import DISTRACTOR
-from matchrun.gate.verdict import Verdict
+from matchrun.gate.verdict import Finding, Verdict
 from matchrun.plumbing.files import JsonObject
 from matchrun.plumbing.text import printable
 from matchrun.reports import notices
 from matchrun.reports.explanations import explain_change
+from matchrun.reports.next_steps import next_step
 from matchrun.reports.report import Report
 from matchrun.reports.wording import reasons
 from matchrun.scoring.changes import Change, Kind
 from matchrun.scoring.diff import Diff
 from matchrun.scoring.metrics import METRICS
 from matchrun.scoring.outcomes import Outcome, tied_at_cutoff
-from matchrun.scoring.statistics import wilson_interval
+from matchrun.scoring.statistics import intervals_of
 from matchrun.scoring.summary import Summary, summarise_by_tag
 
 
@@ -35,7 +36,7 @@ def _scores(report: Report) -> JsonObject:
     scores = report.summary.to_json() | {
         "cases": map(_case, outcomes),
         "verdict": report.verdict,
-        "intervals": _intervals(report.summary),
+        "intervals": intervals_of(report.outcomes),
         "tags": {tag: summary.to_json() for tag, summary in summarise_by_tag(outcomes).items()},
         "at_risk": [outcome.case.case_id for outcome in report.at_risk],
         "tied_at_k": [o.case.case_id for o in outcomes if tied_at_cutoff(o, options)],
@@ -66,7 +67,7 @@ def _diff(diff: Diff) -> JsonObject:
 
 
 def _drift(diff: Diff | None) -> JsonObject:
-    drops = diff.drift.drops if diff else ()
+    drops = diff.drops if diff else ()
     return {
         "dropped": [drop.metric.key for drop in drops],
         "drops": {
@@ -74,7 +75,6 @@ def _drift(diff: Diff | None) -> JsonObject:
             for d in drops
         },
         "slipped": [change.case.case_id for change in diff.slipped] if diff else [],
-        "newcomers": sum(diff.drift.newcomers.values()) if diff else 0,
         "relabelled": [c.case.case_id for c in diff.changes if c.relabelled] if diff else [],
         "renamed": notices.renamed_cases(diff) if diff else {},
     }
@@ -88,9 +88,21 @@ def _gate(report: Report) -> JsonObject | None:
         "passed": report.verdict is Verdict.PASS,
         "regressed": diff.gated_ids(Kind.REGRESSED) if diff else [],
         "reasons": [printable(reason) for reason in reasons(report)],
+        "findings": [_finding(finding, report) for finding in report.gate.findings],
         **_drift(diff),
         "unguarded": notices.unguarded_passes(diff) if diff else [],
         "quarantined": notices.quarantined_failures(report),
+    }
+
+
+def _finding(finding: Finding, report: Report) -> JsonObject:
+    return {
+        "kind": finding.kind,
+        "exit_code": finding.exit_code,
+        "case_ids": list(finding.case_ids),
+        "message": printable(finding.sentence),
+        "doubt": finding.doubt,
+        "next_step": printable(next_step(finding, report)),
     }
 
 
@@ -110,11 +122,6 @@ def _case(outcome: Outcome) -> JsonObject:
         "distractor_hit_hashes": outcome.hashes_at(grade.ranks_of(DISTRACTOR)),
         "error": outcome.error and printable(outcome.error),
     }
-
-
-def _intervals(summary: Summary) -> JsonObject:
-    ratios = ((key, summary.ratios[key]) for key, metric in METRICS.items() if metric.has_interval)
-    return {key: wilson_interval(*ratio) if ratio.whole else None for key, ratio in ratios}
 
 
 def _movements(old: Summary, new: Summary) -> JsonObject:

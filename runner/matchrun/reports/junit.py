@@ -1,5 +1,6 @@
-"""JUnit XML: a wrong answer is a failure, and no answer is an error."""
+"""JUnit XML. It has a failure or an error exactly when the exit code is not 0."""
 
+from collections import defaultdict
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from matchrun.gate.verdict import Verdict
@@ -12,13 +13,16 @@ from matchrun.scoring.outcomes import Outcome
 
 def render(report: Report) -> str:
     name = f"matchrun.{report.header.target.name}" if report.header else "matchrun"
-    suite = Element("testsuite", name=name)
+    suite, is_red = Element("testsuite", name=name), report.verdict is Verdict.FAIL
+    held_against = defaultdict(list)
+    for finding in report.check.deciding if is_red else ():
+        for case_id in finding.case_ids:
+            held_against[case_id].append(finding.sentence)
     for outcome in report.outcomes:
-        _add_case(suite, outcome, name)
-    # The exit code can be red while every case passes: a drop, no baseline, another scale.
-    if report.exit_code and (report.gate or not report.unanswered):
-        kind = "failure" if report.verdict is Verdict.FAIL else "error"
-        _add_gate(suite, kind, "; ".join(reasons(report)))
+        _add_case(suite, outcome, held_against.get(outcome.case.case_id, []))
+    # No case need be behind the exit code: a bound, a doubt, no baseline, another scale.
+    if report.exit_code and (report.gate or suite.find("*/error") is None):
+        _add_gate(suite, "failure" if is_red else "error", "; ".join(reasons(report)))
     return _document(suite)
 
 
@@ -45,17 +49,21 @@ def _document(suite: Element) -> str:
     return f'<?xml version="1.0" encoding="utf-8"?>\n{tostring(root, encoding="unicode")}\n'
 
 
-def _add_case(suite: Element, outcome: Outcome, suite_name: str) -> None:
+def _add_case(suite: Element, outcome: Outcome, held_against: list[str]) -> None:
     seconds = f"{(outcome.answer.latency_ms or 0) / 1000:.3f}"
     name = printable(outcome.case.case_id)
-    case = SubElement(suite, "testcase", classname=suite_name, name=name, time=seconds)
-    if outcome.passed:
+    case = SubElement(suite, "testcase", classname=suite.attrib["name"], name=name, time=seconds)
+    if outcome.passed and not held_against:
         return
     if outcome.error is not None:
         kind, lines = "error", [printable(outcome.error)]
     else:
-        kind, lines = "failure", ["  ".join(line).rstrip() for line in explain_failure(outcome)]
+        why = explain_failure(outcome) if outcome.failed else []
+        kind, lines = "failure", ["  ".join(line).rstrip() for line in why]
+        lines += map(printable, held_against)
     if outcome.case.quarantined:
         kind, lines = "skipped", [f"quarantined {kind}", *lines]
+    elif kind == "failure" and not held_against:
+        kind, lines = "skipped", ["a failure that no gate holds against the run", *lines]
     detail = SubElement(case, kind, message=lines[0])
     detail.text = "\n".join([printable(outcome.case.application_title), *lines])

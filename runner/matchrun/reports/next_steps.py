@@ -1,57 +1,44 @@
-"""What to do about a red gate, as commands that can be pasted."""
+"""What to do about each finding, as commands that can be pasted."""
 
 import shlex
 from pathlib import Path
 
-from matchrun.cases.case import UNLABELLED
 from matchrun.gate.acceptance import finds_anything
-from matchrun.gate.verdict import Verdict
-from matchrun.plumbing.text import counted
+from matchrun.gate.verdict import Finding, Verdict
 from matchrun.reports.report import Report
-from matchrun.scoring.changes import Change, place_of
+
+_MOST_NAMED_CASES = 10
 
 
 def next_steps(report: Report) -> list[str]:
-    diff = report.leading_diff
-    if report.verdict not in (Verdict.FAIL, Verdict.REGRESSED) or not (diff and diff.is_worse):
+    """Those of the findings that give the verdict. A doubt is settled one step at a time."""
+    if report.verdict is Verdict.NO_VERDICT or report.header is None:
         return []
-    if report.header is None:
-        return []
-    blamed = dict.fromkeys(diff.blamed)
-    steps = []
-    if risen := sum(_unlabelled_risers(c) for c in diff.changes if c.case.case_id in blamed):
-        steps.append(
-            f"{counted(risen, 'unlabelled commit')} came in or moved up in these cases. "
-            f"If any is right, label it: {review_command(report)}"
-        )
-    if diff is report.baseline_diff and finds_anything(report.outcomes):
-        one = f", or add `{_flag('--case', next(iter(blamed)))}` for one case" if blamed else ""
-        steps.append(f"Fix it, or take the trade: {accept_command(report)}{one}")
-    else:
-        steps.append(f"To see why: {_command(report, 'explain')}")
-    return steps
+    steps = list(dict.fromkeys(next_step(finding, report) for finding in report.check.deciding))
+    return steps[:1] if report.verdict is Verdict.UNDECIDED else steps
 
 
-def _unlabelled_risers(change: Change) -> int:
-    if change.pair is None:
-        return 0
-    old, new = change.pair
-    ranked = enumerate(zip(new.top, new.roles, strict=True), start=1)
-    places = (
-        (rank, place_of(commit, old)) for rank, (commit, role) in ranked if role is UNLABELLED
-    )
-    # One that only fills the gap of a lost commit explains nothing.
-    return sum(was is None or (was[0] > rank and new.rank is not None) for rank, was in places)
+def next_step(finding: Finding, report: Report) -> str:
+    advice, command, case_ids = finding.next_step
+    if command is None:
+        return f"{advice}."
+    if report.header is None:  # Every such command takes a stored run.
+        return "Look at those cases."
+    diff = report.check.diff
+    if command == "cases review" and diff:
+        return f"{advice}: {review_command(report, _flag('--against', str(diff.old.path)))}"
+    is_the_baselines = report.command == "run" and diff is report.baseline_diff
+    if command == "accept" and is_the_baselines and finds_anything(report.outcomes):
+        baseline = [_flag("--baseline", str(report.baseline_file))] if report.baseline_file else []
+        named = [_flag("--case", id_) for id_ in case_ids if len(case_ids) <= _MOST_NAMED_CASES]
+        return f"{advice}: {_command(report, 'accept', *baseline, *named)}"
+    return f"To see why: {_command(report, 'explain')}"
 
 
-def accept_command(report: Report) -> str:
-    baseline = [_flag("--baseline", str(report.baseline_file))] if report.baseline_file else []
-    return _command(report, "accept", *baseline)
-
-
-def review_command(report: Report) -> str:
+def review_command(report: Report, *flags: str) -> str:
     case_file = report.header and report.header.case_file
-    return _command(report, "cases review", *([_flag("--cases", case_file)] if case_file else []))
+    cases = [_flag("--cases", case_file)] if case_file else []
+    return _command(report, "cases review", *cases, *flags)
 
 
 def _command(report: Report, name: str, *flags: str) -> str:

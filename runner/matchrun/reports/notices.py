@@ -51,17 +51,11 @@ def _under_the_threshold(report: Report) -> Iterator[str]:
 
 
 def _not_held_against_it(diff: Diff, report: Report) -> Iterator[str]:
-    if newcomers := sum(diff.drift.newcomers.values()):
-        yield (
-            f"{counted(newcomers, 'newcomer')} (confident, unlabelled, and nowhere in "
-            f"{diff.old.name}) left out of the check on precision; "
-            f"label them with {review_command(report)}, and then accept the run."
-        )
     yield from changed_labels(diff)
     if renamed := renamed_cases(diff):
         yield f"Renamed and followed: {some_of(f'{old} → {new}' for new, old in renamed.items())}."
     if not (report.gate and diff is report.gate.diff):
-        if report.verdict is Verdict.PASS and diff.is_worse:
+        if report.verdict is Verdict.PASS and report.comparison.findings:
             yield f"It is worse than {diff.old.name}, in ways that this gate does not cover."
         return
     if spared := quarantined_failures(report):
@@ -69,10 +63,15 @@ def _not_held_against_it(diff: Diff, report: Report) -> Iterator[str]:
     if diff is report.baseline_diff:
         if unguarded := unguarded_passes(diff):
             yield f"Passing but not guarded yet, until the next accept: {some_of(unguarded)}."
-        if bare := len(diff.old.bare_passes):
+        if bare := sum(not answers for answers in diff.old.answers.values()):
             yield (
                 f"The baseline holds no answers for {counted(bare, 'case')}, so only their passes "
                 "are guarded; `matchrun accept` would guard their rankings too."
+            )
+        elif any(answer.shape is None for answer in diff.old.every_answer()):
+            yield (
+                "The baseline has answers from an older matchrun, whose fields are not guarded; "
+                "`matchrun accept` would guard them too."
             )
 
 

@@ -6,8 +6,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal, NamedTuple, Unpack
 
-from matchrun.gate.gates import Gate
-from matchrun.gate.verdict import Verdict, verdict_of
+from matchrun.gate.gates import check_of
+from matchrun.gate.verdict import Check, Finding, Verdict
 from matchrun.options import Scoring
 from matchrun.plumbing.files import JsonObject
 from matchrun.reports.files import Files, ReportFiles
@@ -38,7 +38,7 @@ class Report:
     """Against the previous run, or the one that was named."""
     baseline_diff: Diff | None = None
     """Against the baseline, gated or not, if there is one with the same options."""
-    gate: Gate | None = None
+    gate: Check | None = None
     failing_since: Mapping[str, str] = field(default_factory=dict)
     """The guarded cases that fail, each with the run in which it broke."""
     stopped: str | None = None
@@ -48,14 +48,20 @@ class Report:
 
     @cached_property
     def verdict(self) -> Verdict:
-        diffs = [diff for diff in (self.diff, self.baseline_diff) if diff]
-        can_be_judged = not (self.unanswered or self.is_an_outage or self.is_on_another_scale)
-        return verdict_of(self.gate, diffs, can_be_judged=can_be_judged)
+        if self.unanswered or self.is_an_outage or self.is_on_another_scale:
+            return Verdict.NO_VERDICT
+        return self.check.verdict
 
     @property
     def exit_code(self) -> int:
-        """1 for a red gate, 2 for one that cannot be applied, 3 for no verdict, and else 0."""
-        return int(self.verdict.exit_code)
+        """3 for no verdict. A gate gives 1 if it fails, and 2 if it cannot tell. Else it is 0."""
+        counts = self.gate or self.verdict is Verdict.NO_VERDICT
+        return int(self.verdict.exit_code) if counts else 0
+
+    @property
+    def findings(self) -> Sequence[Finding]:
+        """What is held against the run: by the gates, or without any by the leading comparison."""
+        return self.check.findings
 
     @property
     def metrics(self) -> dict[str, float]:
@@ -89,14 +95,24 @@ class Report:
         return self.run.header
 
     @property
-    def leading_diff(self) -> Diff | None:
-        """The comparison that people are shown first: the gate's, where there is one."""
+    def check(self) -> Check:
+        """The one that gives the verdict."""
+        return self.gate or self.comparison
+
+    @cached_property
+    def comparison(self) -> Check:
+        """The one that people are shown first: the gate's, else the gravest, else the nearest."""
         if self.gate and self.gate.diff:
-            return self.gate.diff
-        only_the_baseline_objects = not (self.diff and self.diff.is_worse) and (
-            self.baseline_diff and self.baseline_diff.is_worse
-        )
-        return self.baseline_diff if only_the_baseline_objects else self.diff or self.baseline_diff
+            return self.gate
+        checks = [check_of(diff) for diff in (self.diff, self.baseline_diff) if diff]
+        if objecting := [check for check in checks if check.findings]:
+            return max(objecting, key=lambda check: check.verdict.gravity)
+        compared = (check for check in checks if check.verdict is not Verdict.SCORED)
+        return next(compared, checks[0] if checks else Check(None, (), is_gate=False))
+
+    @property
+    def leading_diff(self) -> Diff | None:
+        return self.comparison.diff
 
     @cached_property
     def summary(self) -> Summary:

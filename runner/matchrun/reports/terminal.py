@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable
 
+from matchrun.gate.verdict import Verdict
 from matchrun.plumbing.console import Page, styled
-from matchrun.plumbing.text import shorten
+from matchrun.plumbing.text import shorten, some_of
 from matchrun.reports import figures, findings, wording
 from matchrun.reports.findings import Section
 from matchrun.reports.next_steps import next_steps
@@ -51,12 +52,10 @@ def render(report: Report, *, colour: bool = True) -> str:
 def render_briefly(report: Report) -> str:
     """What broke, what differs in the meta, and the next step."""
     page = Page()
-    causes = [*wording.meta_changes(report)[:1], *changed_labels(report.leading_diff)]
-    _verdict(page, report, [*causes, *empty_lists(report)])
-    # The reasons name the cases behind a drop, so slips are spelt out only if nothing else broke.
-    sections = findings.trouble(report, MOST_CASES_IN_A_MAIL)
-    for section in [s for s in sections if s.heading != "Slipped"] or findings.trouble(report, 2):
-        _findings(page, section, MOST_LINES_PER_CASE_IN_A_MAIL)
+    if report.verdict is Verdict.UNDECIDED:
+        _in_doubt(page, report)
+    else:
+        _broken(page, report)
     for step in next_steps(report):
         page.line(step)
     if report.header:
@@ -64,8 +63,29 @@ def render_briefly(report: Report) -> str:
     return str(page)
 
 
-def _verdict(page: Page, report: Report, remarks: Iterable[str]) -> None:
-    tone, reasons = wording.tone(report), wording.reasons(report)
+def _in_doubt(page: Page, report: Report) -> None:
+    """Each case is named once."""
+    _verdict(page, report, wording.meta_changes(report)[:1], name_cases=False)
+    cases = findings.at_issue(report)
+    shown, rest = cases.shown[:MOST_CASES_IN_A_MAIL], cases.shown[MOST_CASES_IN_A_MAIL:]
+    _findings(page, cases._replace(shown=shown, total=len(shown)), MOST_LINES_PER_CASE_IN_A_MAIL)
+    if rest:
+        page.line(f"  and {some_of((case.name for case in rest), 50)}")
+
+
+def _broken(page: Page, report: Report) -> None:
+    causes = [*wording.meta_changes(report)[:1], *changed_labels(report.leading_diff)]
+    _verdict(page, report, [*causes, *empty_lists(report)])
+    # The reasons name the cases behind a drop, so slips are spelt out only if nothing else broke.
+    sections = findings.trouble(report, MOST_CASES_IN_A_MAIL)
+    for section in [s for s in sections if s.heading != "Slipped"] or findings.trouble(report, 2):
+        _findings(page, section, MOST_LINES_PER_CASE_IN_A_MAIL)
+
+
+def _verdict(
+    page: Page, report: Report, remarks: Iterable[str], *, name_cases: bool = True
+) -> None:
+    tone, reasons = wording.tone(report), wording.reasons(report, name_cases=name_cases)
     page.line(
         styled(wording.title(report).upper(), tone, bold=True), "  ", wording.headline(report)
     )

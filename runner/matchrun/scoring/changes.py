@@ -1,11 +1,11 @@
 """What became of each case between two sides. Both are judged by the new side's labels."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from enum import StrEnum
 
 from msgspec import Struct
 
-from matchrun.answers import Answer, Recommendation
+from matchrun.answers import Recommendation
 from matchrun.cases.case import Case
 from matchrun.options import Scoring
 from matchrun.plumbing.hashes import same_commit
@@ -35,6 +35,8 @@ class Change(Struct, frozen=True, gc=False):
     """The case with the id and labels that the old side had for it."""
     edited: bool = False
     """Whether the question differs. The kind says so too, unless the verdict turned."""
+    regrouped: bool = False
+    """Whether its meeting has other members."""
     outdated: bool = False
     """Whether the old answer passed by its own labels and fails by today's, as after a rebase."""
 
@@ -49,11 +51,16 @@ class Change(Struct, frozen=True, gc=False):
         return self.old_case is not None and not self.case.is_labelled_like(self.old_case)
 
     @property
+    def is_comparable(self) -> bool:
+        """Whether a difference in its answer cannot be put down to the case itself."""
+        return self.old_case is not None and not (self.edited or self.regrouped or self.outdated)
+
+    @property
     def is_guarded(self) -> bool:
         """Whether it passed on the old side, and is outside quarantine."""
         if not self.case.is_gated or self.kind is Kind.ADDED:
             return False
-        return self.old is None or self.old.passed or self.kind is Kind.REGRESSED
+        return self.old is None or self.old.passed or self.outdated
 
 
 def changes_between(old: Run, new: Run, options: Scoring) -> Iterator[Change]:
@@ -64,11 +71,11 @@ def changes_between(old: Run, new: Run, options: Scoring) -> Iterator[Change]:
             yield _of_a_shared_case(case, *earlier[case.case_id], old, new, options)
         elif not case.draft:
             after = judge_repeats(case, new.answers[case.case_id], options)
-            kind = _since_a_pass(after) if case.case_id in old.bare_passes else Kind.ADDED
-            yield Change(kind, case, None, after)
+            yield Change(Kind.ADDED, case, None, after)
     followed = {old_case.case_id for old_case, _ in earlier.values()}
     for case in new.would_ask([c for c in old.cases if c.case_id not in followed and not c.draft]):
-        before = judge_repeats(case, old.answers[case.case_id], options)
+        answers = old.answers[case.case_id]
+        before = judge_repeats(case, answers, options) if answers else None
         yield Change(Kind.REMOVED, case, before, None, case)
 
 
@@ -77,27 +84,28 @@ def _of_a_shared_case(
 ) -> Change:
     # The same number of repeats: the worst of four is no match for one answer.
     old_answers = old.answers[old_case.case_id][: new.repeat]
-    new_answers = new.answers[case.case_id][: old.repeat]
-    before, after = (judge_repeats(case, both, options) for both in (old_answers, new_answers))
-
-    def passes_by_the_old_labels(answers: Sequence[Answer]) -> bool:
-        return not old_case.draft and judge_repeats(old_case, answers, options).passed
-
-    relabelled = not case.is_labelled_like(old_case)
-    outdated = relabelled and before.failed and passes_by_the_old_labels(old_answers)
-    # New labels excuse a failure only while the answer still passes by the old ones.
-    had_to_pass = before.passed or (outdated and not passes_by_the_old_labels(new_answers))
+    after = judge_repeats(case, new.answers[case.case_id][: old.repeat], options)
+    if not old_answers:
+        return Change(_since_a_pass(after), case, None, after, case)
+    before = judge_repeats(case, old_answers, options)
+    outdated = (
+        before.failed
+        and not (old_case.draft or case.is_labelled_like(old_case))
+        and judge_repeats(old_case, old_answers, options).passed
+    )
+    # A baseline that stores no shapes does not store meetings either.
+    regrouped = before.answer.meeting != after.answer.meeting and before.answer.shape is not None
     if before.error is not None or after.error is not None:
         kind = Kind.UNANSWERED
-    elif after.failed and had_to_pass:
+    elif after.failed and before.passed:
         kind = Kind.REGRESSED
-    elif after.passed and before.failed:
+    elif after.passed and before.failed and not outdated:
         kind = Kind.FIXED
     elif edited:
         kind = Kind.EDITED
     else:
         kind = Kind.SAME if same_list(before.top, after.top) else Kind.CHANGED
-    return Change(kind, case, before, after, old_case, edited, outdated)
+    return Change(kind, case, before, after, old_case, edited, regrouped, outdated)
 
 
 def _since_a_pass(new: Outcome) -> Kind:

@@ -8,7 +8,7 @@ from matchrun.options import Scoring
 from matchrun.plumbing.options import only
 from matchrun.runs import Run
 from matchrun.scoring.changes import Change, Kind, changes_between
-from matchrun.scoring.drift import Drift, drift_of
+from matchrun.scoring.drift import Drift, Move, drift_of
 from matchrun.scoring.metrics import main_metrics
 from matchrun.scoring.statistics import Flips, Pairs, Resampled, flipped_passes, paired_test
 from matchrun.scoring.summary import Summary, summarise
@@ -20,7 +20,7 @@ class Diff:
     new: Run
     options: Scoring
     changes: Sequence[Change]
-    drift: Drift
+    max_drop: Mapping[str, float]
 
     def of_kind(self, kind: Kind) -> list[Change]:
         if kind is Kind.EDITED:
@@ -31,34 +31,31 @@ class Diff:
         """The cases of that kind, outside quarantine."""
         return [change.case.case_id for change in self.of_kind(kind) if change.case.is_gated]
 
+    @cached_property
+    def drift(self) -> Drift:
+        """A case that changed is left out, or its gain could pay for the matcher's loss."""
+        return drift_of((c for c in self.changes if c.is_comparable), self.max_drop)
+
+    @cached_property
+    def whole_drift(self) -> Drift:
+        """With the cases that were reworded or regrouped."""
+        if not any(change.edited or change.regrouped for change in self.changes):
+            return self.drift
+        return drift_of((c for c in self.changes if not c.outdated), self.max_drop)
+
+    @property
+    def drops(self) -> list[Move]:
+        """Those of `drift`, and then those that show only once the changed cases count too."""
+        drops = {drop.metric: drop for drop in self.drift.drops}
+        return [*drops.values(), *(d for d in self.whole_drift.drops if d.metric not in drops)]
+
     @property
     def slipped(self) -> list[Change]:
-        return [c for c in self.changes if c.new and c.case.case_id in self.drift.slipped]
+        return [c for c in self.changes if c.new and c.case.case_id in self.whole_drift.slipped]
 
     @property
-    def blamed(self) -> list[str]:
-        """The cases outside quarantine that regressed, and then those behind a drop."""
-        return list(dict.fromkeys([*self.gated_ids(Kind.REGRESSED), *self.drift.losers]))
-
-    @property
-    def failed_by_newcomers(self) -> list[str]:
-        """The cases that regressed though their lists only took in newcomers."""
-        return [name for name in self.gated_ids(Kind.REGRESSED) if name in self.drift.grown]
-
-    @property
-    def is_worse_beyond_growth(self) -> bool:
-        """Whether a loss remains that a grown index alone could not have caused."""
-        blamed = self.blamed  # Empty where precision fell because every list was emptied.
-        return not self.drift.grown.issuperset(blamed) if blamed else self.is_worse
-
-    @property
-    def is_worse(self) -> bool:
-        """A gain elsewhere does not pay for a loss."""
-        return bool(self.drift.drops or self.gated_ids(Kind.REGRESSED))
-
-    @property
-    def is_better(self) -> bool:
-        return not self.is_worse and bool(self.drift.gains or self.gated_ids(Kind.FIXED))
+    def has_gains(self) -> bool:
+        return bool(self.drift.gains or self.gated_ids(Kind.FIXED))
 
     @property
     def has_common_ground(self) -> bool:
@@ -104,4 +101,4 @@ def diff_of(
     options = only(Scoring, options)
     options["top_k"] = min(k for k in (options["top_k"], old.top_k, new.top_k) if k)
     changes = list(changes_between(old, new, options))
-    return Diff(old, new, options, changes, drift_of(changes, old, options, max_drop or {}))
+    return Diff(old, new, options, changes, max_drop or {})

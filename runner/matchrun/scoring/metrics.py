@@ -72,7 +72,7 @@ def _found(grade: Grade) -> Share:
 
 
 def _right(grade: Grade) -> Share:
-    return len(grade.roles) - len(grade.false_positives), len(grade.roles) - grade.newcomers
+    return len(grade.roles) - len(grade.false_positives), len(grade.roles)
 
 
 def _reciprocal_rank(grade: Grade) -> Share:

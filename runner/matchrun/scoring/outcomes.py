@@ -32,8 +32,6 @@ class Grade:
     strict: bool
     """Whether a confident false positive fails a match case."""
     answered: bool = True
-    newcomers: int = 0
-    """How many of its unlabelled commits precision leaves out."""
 
     @cached_property
     def passed(self) -> bool:
@@ -53,6 +51,10 @@ class Grade:
         """Of the first expected commit, from 1."""
         return next(iter(self.hits), None)
 
+    @cached_property
+    def has_confident_hit(self) -> bool:
+        return any(self.confident[rank - 1] for rank in self.hits)
+
     @property
     def reciprocal_rank(self) -> float:
         return 1 / self.rank if self.rank else 0.0
@@ -71,7 +73,8 @@ class Grade:
         """Orders the repeats of one case: the greatest is the worst."""
         wrong = len(self.confident_false_positives), len(self.false_positives)
         misses = [role is not EXPECTED for role in self.roles]
-        return not self.answered, not self.passed, -self.reciprocal_rank, wrong, misses, self.roles
+        losses = not self.answered, not self.passed, -len(self.hits), not self.has_confident_hit
+        return *losses, -self.reciprocal_rank, wrong, misses, self.roles
 
     def ranks_of(self, wanted: Role) -> list[int]:
         return [rank for rank, role in enumerate(self.roles, start=1) if role is wanted]

@@ -138,6 +138,7 @@ def _answer(line: AnswerLine, offset: int) -> Answer:
         answer,
         attempts=line.attempts,
         meeting=line.meeting,
+        crash=line.crash,
         latency_ms=line.latency_ms,
         offset=offset,
         carried_from=line.at if line.carried else None,

@@ -26,6 +26,7 @@ class AnswerLine(Struct, omit_defaults=True, kw_only=True):
     meeting: str | None = None
     """A digest of the questions that were sent together, if there were several."""
     attempts: Annotated[int, Meta(ge=0)]
+    crash: Annotated[int, Meta(ge=0)] = 0
     latency_ms: float | None
     error: str | None
     application: Annotated[int, Meta(ge=0)] | None

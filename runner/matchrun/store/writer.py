@@ -62,6 +62,7 @@ class SnapshotWriter:
             carried=answer.carried_from is not None,
             meeting=answer.meeting,
             attempts=answer.attempts,
+            crash=answer.crash,
             latency_ms=answer.latency_ms,
             error=answer.error,
             application=answer.application,

@@ -8,7 +8,7 @@ from http import HTTPStatus
 
 import aiohttp
 
-from matchrun.matchers.failures import AskError, FatalError, TransientError
+from matchrun.matchers.failures import AskError, CrashError, FatalError, TransientError
 from matchrun.matchers.whylog.responses import describe_error
 from matchrun.plumbing.strict_json import JsonError, parse_json
 
@@ -16,6 +16,7 @@ from matchrun.plumbing.strict_json import JsonError, parse_json
 RETRIED_STATUSES = frozenset({408, 429, 500, 502, 503, 504, *range(520, 531)})
 MAX_RETRY_AFTER_SECONDS = 120.0
 
+_OWN_ERROR = re.compile(rb'"isSuccess"\s*:\s*false')
 # The service passes on the text of Google's client: "429 RESOURCE_EXHAUSTED. {'error': ...}".
 _GEMINI_STATUS = re.compile(r"\b(4\d\d) (?:[A-Z_]{8,}\b|[\w ]{1,40}\. \{)")
 _BAD_KEY = re.compile(r"API key (not valid|expired)|API_KEY_INVALID|(^|\d{3}:? )GEMINI_API_KEY")
@@ -65,6 +66,8 @@ def from_status(
         return WantsMeetingError(message)
     if status not in RETRIED_STATUSES:
         return AskError(message, may_land=status >= 500)
+    if status == HTTPStatus.INTERNAL_SERVER_ERROR and _OWN_ERROR.search(body):
+        return CrashError(message, retry_after=retry_after)
     # A gateway's error says nothing of what became of the request behind it.
     may_land, overload = status not in (429, 500), status in (429, 503)
     return TransientError(message, overload=overload, retry_after=retry_after, may_land=may_land)

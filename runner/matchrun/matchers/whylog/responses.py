@@ -11,7 +11,7 @@ from typing import Any
 import msgspec
 from msgspec import UNSET, Struct, UnsetType, structs
 
-from matchrun.answers import Answer, Breakdown, Recommendation
+from matchrun.answers import Answer, Breakdown, Fields, Recommendation, Shape
 from matchrun.plumbing.files import JsonObject, json_line
 from matchrun.plumbing.redaction import REDACTED, Redactor
 from matchrun.plumbing.text import likely_meant, normalise, printable, shorten, some_of
@@ -135,7 +135,8 @@ class MatchResponse:
             return Answer(error=f"its application holds an error: {trouble}")
         if commits is None:
             return Answer(error="its recommended_commits is null, not a list")
-        return Answer(() if commits is UNSET else read_recommendations(commits), application=index)
+        listed = () if commits is UNSET else read_recommendations(commits)
+        return Answer(listed, application=index, shape=_shape(self.raw[index]))
 
     @cached_property
     def _by_title(self) -> dict[str, list[int]]:
@@ -180,6 +181,45 @@ def read_recommendations(commits: list[RecommendedCommit | None]) -> tuple[Recom
             )
         )
     return tuple(read)
+
+
+_TYPES = {
+    str: "text",
+    int: "number",
+    float: "number",
+    bool: "boolean",
+    list: "list",
+    dict: "object",
+}
+
+
+def _shape(application: JsonObject) -> Shape:
+    commits = [commit or {} for commit in application.get("recommended_commits", ())]
+    ids = [id_ for commit in commits if type(id_ := commit.get("repository_id")) is int]
+    return _shared_shape(_filled(application), frozenset(map(_filled, commits)), frozenset(ids))
+
+
+def _filled(holder: JsonObject) -> Fields:
+    values = holder.values()
+    return _shared_fields(*holder, *map(type, values), *map(bool, values))
+
+
+@lru_cache(maxsize=1024)
+def _shared_fields(*flat: Any) -> Fields:
+    """From the names, then the types, then whether each value is true. A zero is filled."""
+    size = len(flat) // 3
+    return frozenset(
+        f"{printable(name)}: {_TYPES[kind]}"
+        for name, kind, is_true in zip(flat[:size], flat[size:], flat[2 * size :], strict=False)
+        if kind in _TYPES and (is_true or kind in (int, float, bool))
+        if name != "recommended_commits"
+    )
+
+
+@lru_cache(maxsize=1024)
+def _shared_shape(application: Fields, commits: frozenset[Fields], ids: frozenset[int]) -> Shape:
+    in_some = frozenset[str]().union(*commits)
+    return Shape(application, in_some.intersection(*commits), in_some, ids)
 
 
 # The same commits and scores recur across cases, so equal values share one object.
