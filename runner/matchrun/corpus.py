@@ -26,6 +26,7 @@ from matchrun.plumbing.text import some_of
 FORMAT_KEY = "matchrun_corpus"
 FORMAT_VERSION = 1
 
+_MOST_NAMED = 10
 # The service scores a number of a title, such as 20 or 401, that occurs inside a repository id.
 _SPARE_DIGITS = "3456789"
 _SPARE_LENGTH = 9
@@ -79,11 +80,14 @@ class Corpus:
     batches: tuple[Batch, ...] = ()
     refused: Mapping[str, str] = field(default_factory=dict)
     """The commits that a service would not index, each with its reason."""
+    reworded: str = ""
+    """When a service last got a lost commit again, and summarised it in other words."""
 
     @cached_property
     def digest(self) -> str:
-        """Equal for two corpora that a service is asked about in the same way."""
-        return _digest(*sorted(batch.digest for batch in self.batches))[:16]
+        """Equal where an unchanged matcher gives the same answers."""
+        commits = _digest(*sorted(batch.digest for batch in self.batches))[:16]
+        return f"{commits} of {self.reworded}" if self.reworded else commits
 
     @property
     def repository_ids(self) -> tuple[int, ...]:
@@ -133,8 +137,11 @@ class Corpus:
                 f"{self.path} has no repository {some_of(map(str, unknown))}, only "
                 f"{some_of(map(str, self.repository_ids))}; `matchrun corpus add` adds one"
             )
-        if absent := [line for case in cases for line in self.beyond_reach(case, repository_ids)]:
-            log.warning(str(InputError.listing(self.path, absent)))
+        absent = [line for case in cases for line in self.beyond_reach(case, repository_ids)]
+        for line in absent[:_MOST_NAMED]:
+            log.warning(line)
+        if rest := absent[_MOST_NAMED:]:
+            log.warning(f"and so for {len(rest):,} more, which `matchrun cases check` lists")
 
     def require_expected(self, cases: Sequence[Case], repository_ids: Sequence[int]) -> None:
         """Refuses a gated case that fails because the corpus is behind, whatever the matcher."""
@@ -150,7 +157,8 @@ class Corpus:
     def as_it_was(self, digest: str) -> "Corpus | None":
         """Before it grew."""
         sizes = range(len(self.batches), 0, -1)
-        earlier = (replace(self, batches=self.batches[:size]) for size in sizes)
+        reworded = digest.partition(" of ")[2]
+        earlier = (replace(self, batches=self.batches[:n], reworded=reworded) for n in sizes)
         return next((corpus for corpus in earlier if corpus.digest == digest), None)
 
     def disguised(self, value: Any) -> Any:
@@ -229,6 +237,7 @@ class _StoredCorpus(BaseModel):
     matchrun_corpus: Literal[1]
     batches: list[_StoredBatch]
     refused: dict[_WholeHash, str] = {}
+    reworded: Annotated[str, Field(pattern=r"^[\dTZ:-]*$")] = ""
 
 
 def read_corpus(path: Path) -> Corpus:
@@ -243,7 +252,7 @@ def read_corpus(path: Path) -> Corpus:
         stored = _StoredCorpus.model_validate(document)
     except ValidationError as error:
         raise InputError.listing(f"damaged corpus: {path}", validation_problems(error)) from None
-    corpus = Corpus(path, refused=stored.refused)
+    corpus = Corpus(path, refused=stored.refused, reworded=stored.reworded)
     for batch in stored.batches:
         corpus = corpus.with_commits(batch.repository_id, batch.commits)
     if not corpus.batches:
@@ -254,5 +263,6 @@ def read_corpus(path: Path) -> Corpus:
 def write_corpus(corpus: Corpus) -> None:
     batches = [{"repository_id": b.repository_id, "commits": b.commits} for b in corpus.batches]
     refused = dict(sorted(corpus.refused.items()))
-    document = {FORMAT_KEY: FORMAT_VERSION, "refused": refused, "batches": batches}
+    reworded = {"reworded": corpus.reworded} if corpus.reworded else {}
+    document = {FORMAT_KEY: FORMAT_VERSION, **reworded, "refused": refused, "batches": batches}
     write_text(corpus.path, pretty_json(document))

@@ -117,6 +117,15 @@ def test_a_lost_commit_gives_no_verdict_and_the_command_that_mends_it(watched, l
     assert watched.gate().code == 0
 
 
+def test_a_matcher_is_not_blamed_for_the_new_summaries_of_mended_commits(watched, matchrun):
+    watched.service.lose("add login form")
+    watched.service.wording = "in other words"
+    assert "other summaries" in watched.mend(watched.gate()).out
+    assert watched.gate().code == 2
+    assert matchrun("accept", "--yes").code == 0
+    assert (watched.gate().code, matchrun("explain").err) == (0, "")
+
+
 def test_a_loss_is_found_without_a_baseline_and_without_the_repo_setting(site, matchrun):
     site.load()
     Path("matchrun.toml").unlink()

@@ -25,6 +25,7 @@ class IndexingService(FakeService):
         self.index, self.runs, self.paid = {}, {}, []
         self.failure = lambda sent: None
         self.rescore = lambda commit, confidence: confidence
+        self.wording = "as at first"
         self.ignores_repository_ids = False
         super().__init__()
 
@@ -58,7 +59,7 @@ class IndexingService(FakeService):
             if not (run := self.runs.get(call.path.rpartition("/")[2])):
                 return error(404)
             self._finish(run)
-            return web.json_response({"result": {k: run.get(k) for k in ("status", "error")}})
+            return web.json_response({"result": run | {"result": {"summary": self.wording}}})
         if not call.is_match:
             return super().answer(call)
         ids, top_k = call.body["repository_ids"], call.body["top_k"]

@@ -24,9 +24,6 @@ from matchrun.plumbing.options import defaults, read
 from matchrun.runs import derived_name
 from matchrun.store.folder import TargetFolder
 
-_CLONES = "clones"
-"""The record's key for the folders that the last load read, one to a line."""
-
 
 class Load(NamedTuple):
     """What `load_corpus` did, or with `dry_run` what it would do."""
@@ -39,6 +36,8 @@ class Load(NamedTuple):
     """On record as loaded, in a service that may have lost them since."""
     refused: Mapping[str, str]
     """The commits that the service will not index, each with the reason."""
+    is_reworded: bool
+    """Whether lost commits got other summaries, so that the baseline must be accepted again."""
 
 
 class LoadKeywords(Place, Asking):
@@ -75,7 +74,7 @@ async def load_corpus(
                 due, doubtful = await loader.plan()
                 if not dry_run:
                     folders = (str(each.path.resolve()) for each in clones.repositories)
-                    record.note(_CLONES, State.LOADED, "\n".join(folders))
+                    record.note(None, clones="\n".join(folders))
                     if due or doubtful:
                         await session.open()
                     due = await loader.load(on_progress)
@@ -84,13 +83,16 @@ async def load_corpus(
                 f"the load stopped, and the same command resumes it: {error}"
             ) from None
     refused = {
-        entry.commit: record.detail(entry.alias)
+        entry.commit: record.get(entry, "refusal")
         for entry in searched.entries
-        if record.state(entry.alias) is State.REFUSED
+        if record.state(entry) == State.REFUSED
     } | dict(searched.refused)
-    if refused != searched.refused and not dry_run:
-        write_corpus(replace(read_corpus(searched.path), refused=refused))
-    return Load(len(searched.entries), len(due), len(doubtful), refused)
+    reworded = max(searched.reworded, *(record.get(b, "reworded") for b in searched.batches))
+    if (refused, reworded) != (searched.refused, searched.reworded) and not dry_run:
+        # Read again, since it may have grown during a long load.
+        write_corpus(replace(read_corpus(searched.path), refused=refused, reworded=reworded))
+    is_reworded = reworded != searched.reworded
+    return Load(len(searched.entries), len(due), len(doubtful), refused, is_reworded)
 
 
 def on_corpus(matcher: Matcher, corpus: Corpus, repo: Iterable[str], place: Place) -> Matcher:
@@ -100,7 +102,7 @@ def on_corpus(matcher: Matcher, corpus: Corpus, repo: Iterable[str], place: Plac
     places, clones = list(repo), open_clones(repo)
     if not places:  # A run seldom needs them, and does without those that are gone.
         with suppress(InputError):
-            remembered = record.detail(_CLONES).splitlines()
+            remembered = record.get(None, "clones").splitlines()
             places, clones = remembered, Clones([Repository(Path(each)) for each in remembered])
     loaded = Loaded(record, _load_command(service, corpus, places or ["."], place))
     return CorpusMatcher(service, corpus, clones, loaded)

@@ -113,5 +113,5 @@ def _outcome(done: "Load", path: Path) -> Iterator[str]:
     yield from (f"refused: {commit}: {why}" for commit, why in done.refused.items())
     held, refused = done.commits - len(done.refused), len(done.refused)
     yield f"{path}: {counted(held, 'commit')} loaded, {refused:,} refused; {done.sent:,} sent now."
-    if done.sent and done.rechecked:
-        yield "Summaries vary, so if lost commits were among them, run and accept again."
+    if done.is_reworded:
+        yield "Lost commits have other summaries now. Run, accept, and commit the corpus file."

@@ -6,17 +6,18 @@ from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 from contextlib import closing, suppress
 from enum import StrEnum
 from functools import partial
+from hashlib import sha256
 from http import HTTPStatus
 from itertools import count
 from pathlib import Path
 from time import monotonic
-from typing import TypeVar
+from typing import Literal, TypedDict, TypeVar, Unpack
 from urllib.parse import quote
 
 import msgspec
 
 from matchrun.commits.patches import Clones, Patch, read_patches
-from matchrun.corpus import Corpus, Entry
+from matchrun.corpus import Batch, Corpus, Entry
 from matchrun.matchers.failures import AskError, FatalError, TransientError
 from matchrun.matchers.retrying import Attempts, Retrier
 from matchrun.matchers.whylog.failures import from_gemini
@@ -25,6 +26,7 @@ from matchrun.matchers.whylog.responses import ResponseError, unwrap
 from matchrun.matchers.whylog.transport import Transport
 from matchrun.plumbing.files import JsonObject, cannot_write, json_line, read_bytes
 from matchrun.plumbing.text import counted
+from matchrun.runs import now
 
 FAILURES_UNTIL_DOWN = 3
 _FIRST_POLL_SECONDS, _LONGEST_POLL_SECONDS = 0.01, 2.0
@@ -37,45 +39,68 @@ class State(StrEnum):
 
     UNKNOWN = "unknown"
     BEGUN = "begun"
-    """For a commit, the detail is the id of its analyze run, once that is known."""
     LOADED = "loaded"
     QUIET = "quiet"
     """Loaded, though not even its own subject brings it back."""
     REFUSED = "refused"
-    """The detail is the reason."""
     LOST = "lost"
+
+
+class Facts(TypedDict, total=False):
+    run_id: str
+    """A commit's analyze run, once that is known, or the one of a batch that completed last."""
+    state: State
+    refusal: str
+    summary: str
+    """A digest of the commit's."""
+    reworded: str
+    """When a commit of the batch last got another summary than it had."""
+    clones: str
+    """The folders that the last load read, one to a line."""
+
+
+Fact = Literal["run_id", "state", "refusal", "summary", "reworded", "clones"]
+Subject = Entry | Batch | int | None
+"""A commit, a batch or its spare id, or the whole service."""
 
 
 class Record:
     """What this machine has loaded into one service. Each change is appended at once.
 
-    A key is a commit's alias, a batch's digest, or a spare id, whose detail is its newest run.
     It only saves paid calls: it may be missing or out of date, so no verdict rests on it.
     """
 
     def __init__(self, path: Path | None = None) -> None:
         self._path = path
-        self._facts: dict[str, tuple[State, str]] = {}
+        self._facts: dict[tuple[str, str], str] = {}
         for line in read_bytes(path).splitlines() if path and path.exists() else ():
             with suppress(msgspec.DecodeError, UnicodeError):  # A kill may tear a line.
-                key, state, detail = msgspec.json.decode(line, type=tuple[str, State, str])
-                self._facts[key] = state, detail
+                subject, fact, value = msgspec.json.decode(line, type=tuple[str, str, str])
+                self._facts[subject, fact] = value
 
-    def state(self, key: str) -> State:
-        return self._facts[key][0] if key in self._facts else State.UNKNOWN
+    def get(self, subject: Subject, fact: Fact) -> str:
+        return self._facts.get((_name(subject), fact), "")
 
-    def detail(self, key: str) -> str:
-        return self._facts[key][1] if key in self._facts else ""
+    def state(self, subject: Entry | Batch) -> str:
+        return self.get(subject, "state") or State.UNKNOWN
 
-    def note(self, key: str, state: State, detail: str = "") -> None:
-        self._facts[key] = state, detail
-        if self._path:
+    def note(self, subject: Subject, **facts: Unpack[Facts]) -> None:
+        name = _name(subject)
+        new = {k: str(v) for k, v in facts.items() if self._facts.get((name, k), "") != v}
+        self._facts |= {(name, fact): value for fact, value in new.items()}
+        if self._path and new:
             try:
                 self._path.parent.mkdir(parents=True, exist_ok=True)
                 with self._path.open("ab") as file:
-                    file.write(b"\n" + json_line([key, state, detail]))
+                    file.write(b"".join(b"\n" + json_line([name, *fact]) for fact in new.items()))
             except OSError as error:
                 raise cannot_write(self._path, error) from None
+
+
+def _name(subject: Subject) -> str:
+    if isinstance(subject, Entry):
+        return subject.alias
+    return str(subject.spare_id if isinstance(subject, Batch) else subject or "")
 
 
 async def in_parallel(items: Iterable[T], work: Callable[[T], Awaitable[None]], most: int) -> None:
@@ -160,7 +185,7 @@ class Indexer:
     async def index(self, entry: Entry, patch: Patch) -> None:
         if not (patch.files and patch.message):  # The service's schema takes no such commit.
             lacking = "patch" if patch.message else "message"
-            self._record.note(entry.alias, State.REFUSED, f"it has no {lacking}")
+            self._record.note(entry, refusal=f"it has no {lacking}", state=State.REFUSED)
             return
         files = [{"file_name": path, "changed_code": code} for path, code in patch.files]
         request = {
@@ -185,11 +210,11 @@ class Indexer:
 
     async def _attempt(self, entry: Entry, request: JsonObject) -> None:
         """It takes up what an earlier attempt began, in this process or in one that was killed."""
-        if self._record.state(entry.alias) is State.BEGUN:
+        if self._record.state(entry) == State.BEGUN:
             if await self._follow(entry):
                 return
             if self.holds and await self.holds([entry]):
-                self._record.note(entry.alias, State.LOADED)
+                self._record.note(entry, state=State.LOADED)
                 return
         if await self._submit(entry, request) and not await self._follow(entry):
             raise TransientError("the service forgot the analyze run, as it does when it restarts")
@@ -197,43 +222,50 @@ class Indexer:
     async def _submit(self, entry: Entry, request: JsonObject) -> bool:
         """Whether the service took it."""
         started = await self._transport.pacer.turn()
-        self._record.note(entry.alias, State.BEGUN)
+        self._record.note(entry, run_id="", state=State.BEGUN)
         try:
             body = await self._transport.send(ANALYZE_PATH, request, started, _refused)
             run_id = unwrap(body)["run_id"]
         except (ResponseError, KeyError):
             raise TransientError(f"{ANALYZE_PATH} answered without a run_id") from None
         except _RefusedError as refusal:
-            self._record.note(entry.alias, State.REFUSED, str(refusal))
+            self._record.note(entry, refusal=str(refusal), state=State.REFUSED)
             return False
         except AskError as error:
             if not error.may_land:
-                self._record.note(entry.alias, State.UNKNOWN)
+                self._record.note(entry, state=State.UNKNOWN)
             raise
-        self._record.note(entry.alias, State.BEGUN, str(run_id))
+        self._record.note(entry, run_id=str(run_id))
         return True
 
     async def _follow(self, entry: Entry) -> bool:
         """Waits for the commit's analyze run to end. False if the service does not know the run."""
-        run_id, started = self._record.detail(entry.alias), monotonic()
+        run_id, started = self._record.get(entry, "run_id"), monotonic()
         for wait in _waits(self._retrier.limits["timeout"]):
             await asyncio.sleep(wait)
             if not run_id or (run := await self.status(run_id)) is None:
                 return False
             if run["status"] == "completed":
-                self._record.note(entry.alias, State.LOADED)
-                self._record.note(str(entry.spare_id), State.LOADED, run_id)
+                self._completed(entry, run_id, run.get("result"))
                 return True
             if run["status"] == "failed":
                 return self._failed(entry, str(run.get("error")), started)
         raise TransientError("the analyze run has not ended yet")
 
+    def _completed(self, entry: Entry, run_id: str, result: object) -> None:
+        text = result.get("summary") if isinstance(result, dict) else None
+        summary = sha256(json_line(text)).hexdigest()[:16]
+        if self._record.get(entry, "summary") not in ("", summary):
+            self._record.note(entry.spare_id, reworded=f"{now():%Y-%m-%dT%H:%M:%SZ}")
+        self._record.note(entry, summary=summary, state=State.LOADED)
+        self._record.note(entry.spare_id, run_id=run_id)
+
     def _failed(self, entry: Entry, cause: str, started: float) -> bool:
         if cause.startswith("400:"):
             reason = "it has only lock, binary or generated files"
-            self._record.note(entry.alias, State.REFUSED, reason)
+            self._record.note(entry, refusal=reason, state=State.REFUSED)
             return True
-        self._record.note(entry.alias, State.UNKNOWN)
+        self._record.note(entry, state=State.UNKNOWN)
         text = f"the analyze run failed: {self._corpus.revealed(cause)}"
         # A failed summary is a 502 that hides Gemini's reason, which is most often its quota.
         error = from_gemini(text) or TransientError(text, overload=cause.startswith("502:"))

@@ -45,7 +45,7 @@ class Loader:
         doubtful: list[Entry] = []
         for batch in self._corpus.batches:
             due += self._in_state(batch, *_DUE)
-            run_id = self._record.detail(str(batch.spare_id))
+            run_id = self._record.get(batch, "run_id")
             with suppress(AskError):
                 if run_id and not self._is_damaged(batch) and await self._indexer.status(run_id):
                     self._trusted.add(batch)
@@ -60,14 +60,14 @@ class Loader:
         for batch in self._corpus.batches:
             await self._correct_the_record(batch)
             if lacking := self._in_state(batch, *_DUE):
-                record.note(batch.digest, State.BEGUN)
+                record.note(batch, state=State.BEGUN)
                 due += lacking
         await self._indexer.index_all(sorted(due, key=self._urgency), self._clones, on_progress)
         # One that a run missed, and that is silent even now, must not stop the next run again.
         for entry in await self._new_roll().silent(mended):
-            record.note(entry.alias, State.QUIET)
+            record.note(entry, state=State.QUIET)
         for batch in self._corpus.batches:
-            record.note(batch.digest, State.LOADED)
+            record.note(batch, state=State.LOADED)
         return due
 
     async def _correct_the_record(self, batch: Batch) -> None:
@@ -83,9 +83,7 @@ class Loader:
         else:
             lacking = set(unsure)
         for entry in unsure:
-            state = State.UNKNOWN if entry in lacking else State.LOADED
-            if state is not self._record.state(entry.alias):
-                self._record.note(entry.alias, state)
+            self._record.note(entry, state=State.UNKNOWN if entry in lacking else State.LOADED)
 
     async def _shows_a_loss(self, entries: Sequence[Entry]) -> bool:
         for entry in await self._roll.silent(entries):
@@ -94,13 +92,13 @@ class Loader:
         return False
 
     def _is_damaged(self, batch: Batch) -> bool:
-        return self._recheck or self._record.state(batch.digest) is State.LOST
+        return self._recheck or self._record.state(batch) == State.LOST
 
     def _in_state(self, batch: Batch, *states: State) -> list[Entry]:
-        return [e for e in self._corpus.indexable(batch) if self._record.state(e.alias) in states]
+        return [e for e in self._corpus.indexable(batch) if self._record.state(e) in states]
 
     def _urgency(self, entry: Entry) -> int:
         """A run with an id comes before the service forgets it, and one without after it ended."""
-        if self._record.state(entry.alias) is not State.BEGUN:
+        if self._record.state(entry) != State.BEGUN:
             return 1
-        return 0 if self._record.detail(entry.alias) else 2
+        return 0 if self._record.get(entry, "run_id") else 2

@@ -140,12 +140,12 @@ class _Checked(_InDisguise):
 
     async def open(self) -> None:
         """Spares the cases' calls where the corpus is plainly not there."""
-        states = {batch: self._record.state(batch.digest) for batch in self._corpus.batches}
+        states = {batch: self._record.state(batch) for batch in self._corpus.batches}
         if State.BEGUN in states.values():
             raise self._no_verdict("the service holds only part of the corpus")
         await super().open()
         for batch, state in states.items():
-            if state is State.UNKNOWN and self._ever_listed.isdisjoint(batch.commits):
+            if state == State.UNKNOWN and self._ever_listed.isdisjoint(batch.commits):
                 called = self._roll.can_call(sample(self._corpus.indexable(batch)))
                 if called and not await self._roll.holds_any(called):
                     raise self._no_verdict("the service does not hold all of the corpus")
@@ -154,8 +154,8 @@ class _Checked(_InDisguise):
         roll = self._roll
         for entry in self._entries_in(run):
             roll.hear([entry.alias])
-            if self._record.state(entry.alias) is State.QUIET:
-                self._record.note(entry.alias, State.LOADED)
+            if self._record.state(entry) == State.QUIET:
+                self._record.note(entry, state=State.LOADED)
         suspects = roll.can_call(self._suspects(run))
         if not suspects and not any(map(roll.has_heard, self._corpus.entries)):
             raise self._no_verdict("no answer shows that the service holds the corpus", _RECHECK)
@@ -167,14 +167,16 @@ class _Checked(_InDisguise):
         changed = [entry for entry in hidden if entry.commit in self._ever_listed]
         # A twin may clear a raised floor by a point, so one against two does not count.
         if lost and len(lost) >= len(changed):
-            for key in (*(b.digest for b in self._corpus.batches), *(e.alias for e in lost)):
-                self._record.note(key, State.LOST)
+            for batch in self._corpus.batches:
+                self._record.note(batch, state=State.LOST)
+            for entry in lost:
+                self._record.note(entry, state=State.LOST)
             named = some_of(entry.commit[:7] for entry in lost)
             why = f"the service has lost commits of the corpus, such as {named}"
             raise self._no_verdict(why, _RECHECK)
         if not changed and any(map(roll.has_heard, self._corpus.entries)):
             for entry in hidden:  # So that later runs do not pay to learn it again.
-                self._record.note(entry.alias, State.QUIET)
+                self._record.note(entry, state=State.QUIET)
 
     def _entries_in(self, run: Run) -> set[Entry]:
         listed = _listed(run)
@@ -207,7 +209,7 @@ class _Checked(_InDisguise):
             entry
             for entry in dict.fromkeys([*accepted, *last, *expected])
             if entry.commit not in corpus.refused
-            and self._record.state(entry.alias) not in (State.QUIET, State.REFUSED)
+            and self._record.state(entry) not in (State.QUIET, State.REFUSED)
         ]
 
     def _no_verdict(self, why: str, flag: str = "") -> NextStepError:

@@ -19,7 +19,7 @@ from matchrun.matchers.retrying import Attempts, Retrier
 from matchrun.matchers.whylog.indexing import Indexer, Record, in_parallel
 from matchrun.matchers.whylog.requests import MAX_TOP_K
 from matchrun.matchers.whylog.service import WhyLogSession
-from matchrun.plumbing.hashes import MIN_HASH_DIGITS
+from matchrun.plumbing.hashes import CommitSet
 from matchrun.plumbing.text import normalise
 
 SAMPLE_SIZE = 3
@@ -40,6 +40,7 @@ class RollCall:
     ) -> None:
         self._session, self._retrier, self._corpus, self._clones = session, retrier, corpus, clones
         self._twins = Indexer(session.transport, retrier, corpus, Record())
+        self._aliases = CommitSet(e.alias for own in corpus.entries for e in (own, own.twin()))
         self._heard: set[str] = set()
         self._asked: set[tuple[Entry, str, tuple[int, ...]]] = set()
         self.subjects: dict[str, str] = {}
@@ -48,10 +49,10 @@ class RollCall:
         """A case that is known to have got the commit, as it is sent."""
 
     def hear(self, aliases: Iterable[str]) -> None:
-        self._heard.update(alias[:MIN_HASH_DIGITS] for alias in aliases)
+        self._heard.update(filter(None, map(self._aliases.spelling_of, aliases)))
 
     def has_heard(self, entry: Entry) -> bool:
-        return entry.alias[:MIN_HASH_DIGITS] in self._heard
+        return entry.alias in self._heard
 
     def can_call(self, entries: Sequence[Entry]) -> list[Entry]:
         """Those whose subject is known, or a case that got them."""
@@ -86,9 +87,9 @@ class RollCall:
         nearest = Patch(
             entry.commit, subject, [ChangedFile("subject", f"@@ -0,0 +1 @@\n+{subject}")]
         )
-        patch, *_ = *read_patches(self._clones.homes_of([entry.commit])), nearest
+        copies = list(read_patches(self._clones.homes_of([entry.commit])))
         try:
-            await self._twins.index(entry.twin(), patch)
+            await self._twins.index(entry.twin(), copies[0] if copies else nearest)
         except AskError as error:
             raise _unanswered(error) from None
         return await self._answers(entry, entry.twin())
