@@ -9,13 +9,13 @@ from markdown_it import MarkdownIt
 
 import matchrun as library
 from matchrun.scoring.statistics import holm
-from tests.support.builders import HOSTILE, case, commit, response, write
+from tests.support.builders import HOSTILE, case, commit, read, response, write
 from tests.support.service import error
 
 
 def variant(staging, label, spoilt=(), *flags):
     for name in staging.service.commits:
-        (staging.spoil if name in spoilt else staging.mend)(name)
+        staging.service.commits[name] = [] if name in spoilt else [commit(name)]
     staging.run("--label", label, *flags)
 
 
@@ -47,7 +47,14 @@ def test_each_run_has_its_metrics_change_meta_and_cases_won_and_lost(staging, ma
     assert runs[1]["deltas"]["recall_at_k"] == pytest.approx(-1 / 3)
     assert runs[0]["metrics"].keys() == library.METRICS.keys()
     shown = matchrun("compare", "base", "trade", "best").out
-    for text in ("-0.333", "+0.333", "Lost: b, c", "Won: a", "trade  regressed  version=2"):
+    for text in (
+        "-0.333",
+        "+0.333",
+        "Lost: b, c",
+        "Won: a",
+        "trade  cannot tell  version=2",
+        "accepting it: 2 cases regressed",
+    ):
         assert text in shown
     comparison = library.compare("base", ["trade", "best"])
     assert (comparison.to_json(), str(comparison)) == (result.json, shown)
@@ -66,6 +73,71 @@ def test_one_run_has_the_figures_of_diff_and_more_runs_raise_its_p_value(staging
     assert (alone["verdict"], alone["dropped"]) == (diff["verdict"], diff["dropped"])
     both = by_name(matchrun("compare", "base", "worse", "same", "--json"))
     assert (alone["p_values"]["passed"], both["worse"]["p_values"]["passed"]) == (1 / 32, 1 / 16)
+
+
+def test_the_choice_is_by_the_corrected_test_of_f1_and_the_verdict_stays_the_gates(
+    staging, matchrun
+):
+    staging.use_many_cases(13)
+    variant(staging, "base", [f"c{n}" for n in range(1, 11)])
+    variant(staging, "trade", ["c0"])
+    variant(staging, "six", [f"c{n}" for n in range(1, 5)])
+
+    def choices(*names):
+        runs = matchrun("compare", *names, "--json").json["runs"]
+        return [(run["choice"], run["verdict"]) for run in runs[1:]]
+
+    assert choices("base", "trade") == [("better", "regressed")]
+    assert choices("trade", "base") == [("worse", "regressed")]
+    assert choices("base", "six") == [("better", "improved")]
+    assert choices("base", "six", "base")[0] == ("cannot tell", "improved")
+    lead, _, _, gain, cost, *_ = matchrun("compare", "base", "trade").out.splitlines()
+    assert lead.startswith(
+        "BETTER  choose trade over base: F1@5 0.231 → 0.923 on 13 cases, +0.692 (95%"
+    )
+    assert (gain.strip() in lead, "1 case regressed" in cost) == (True, True)
+    assert matchrun("compare", "trade", "base").out.startswith("WORSE  keep trade over base")
+
+
+@pytest.mark.parametrize("tag", ["holdout", "mined"])
+def test_tagged_cases_are_shown_apart_from_the_choice_but_count_in_its_cost(staging, matchrun, tag):
+    names = [f"c{number}" for number in range(8)]
+    staging.use_cases(case("a"), *(case(name, tags=[tag]) for name in names))
+    variant(staging, "base")
+    variant(staging, "next", names)
+
+    result = matchrun("compare", "base", "next", "--json")
+    run = by_name(result)["next"]
+    assert (result.json["compared_cases"], run["metrics"]["f1_at_k"]) == (1, 1)
+    assert (run["choice"], run["verdict"], run["regressed"]) == ("cannot tell", "regressed", names)
+    assert [run["apart"][tag][key] for key in ("cases", "choice", "delta")] == [8, "worse", -1]
+    assert f"Tagged {tag}: worse, F1@5 1.000 → 0.000" in matchrun("compare", "base", "next").out
+    named = by_name(matchrun("compare", "base", "next", "--tag", tag, "--json"))["next"]
+    assert (named["choice"], named["apart"]) == ("worse", {})
+
+    write("tagged.json", [case(name, tags=[tag]) for name in names])
+    alone = matchrun("compare", "base", "next", "--cases", "tagged.json").out
+    assert (alone[:5], "none is set apart" in alone) == ("WORSE", True)
+
+
+def test_of_the_real_scorers_variants_the_one_with_less_junk_is_chosen(matchrun, shared):
+    variants = read(shared / "whylog/variants.json")
+    for name, lists in variants["runs"].items():
+        commits = {
+            title: [{"commit_hash": h, "confidence": confidence} for h, confidence in listed]
+            for title, listed in lists.items()
+        }
+        write(name, response(**commits))
+    flags = "--cases", write("cases.json", variants["cases"]), "--json"
+    found = matchrun("compare", "./base", "./rerank-floor-45", "./rerank", *flags).json
+    assert [(round(r["metrics"]["f1_at_k"], 3), r["choice"]) for r in found["runs"]] == [
+        (0.506, None),
+        (0.516, "cannot tell"),
+        (0.625, "better"),
+    ]
+    assert (found["chosen"], found["runs"][2]["verdict"]) == ("./rerank", "regressed")
+    points = matchrun("sweep", "./floor-60", *flags).json["points"]
+    assert [p["passed_cases"] for p in points if (p["threshold"], p["top_k"]) == (65, 5)] == [73]
 
 
 def test_holm_steps_down_and_keeps_the_order():
@@ -140,7 +212,7 @@ def test_a_run_without_a_verdict_shows_no_figures_and_spoils_no_others(staging, 
     shown = matchrun("compare", "base", "good", "bad")
     assert (shown.code, shown.out[:10]) == (3, "NO VERDICT")
     assert trouble in shown.out
-    assert "bad  no verdict\n\n" in shown.out
+    assert "bad  no verdict\n  No verdict" in shown.out
 
     alone = matchrun("compare", "good", "bad", "--json")
     assert (alone.code, alone.json["runs"][0]["passed_cases"]) == (3, 3)

@@ -4,7 +4,6 @@ from typing import Annotated, Unpack
 
 import typer
 
-from matchrun.analysis.compare import terminal
 from matchrun.api.compare import compare
 from matchrun.cli import options as o
 from matchrun.cli.options import with_flags
@@ -32,7 +31,7 @@ def command(
     json: o.Json = False,
     **flags: Unpack[Flags],
 ) -> None:
-    """Set runs beside a base, in one table of runs by metrics."""
+    """Say which runs are better than a base, and what accepting each would cost."""
     settings = load_settings(flags)
     paths = [locate(name, place_of(settings)) for name in (base, *runs)]
     claim(flags, *paths, settings["cases"])
@@ -42,6 +41,6 @@ def command(
     if json:
         emit_json(comparison.to_json())
     else:
-        emit(terminal(comparison))
+        emit(comparison.text(colour=True))
     comparison.write(**only(Pages, flags))
     raise typer.Exit(comparison.exit_code)

@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import re
+from collections.abc import Sequence
 from urllib.parse import urlencode
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -22,10 +23,10 @@ _COMMAND = re.compile(r"`((?:matchrun |--)[^`]*)`")
 
 
 def render(report: Report) -> str:
-    environment, cases = page_environment(), listed_cases(report)
-    sources = (environment.get_template(name).render() for name in _SCRIPTS)
-    script = "\n".join(['"use strict";', *sources])
-    return environment.get_template("report.html").render(
+    cases = listed_cases(report)
+    return render_page(
+        "report.html",
+        _SCRIPTS,
         title=wording.title(report),
         tone=wording.tone(report),
         headline=wording.headline(report),
@@ -43,17 +44,24 @@ def render(report: Report) -> str:
         tag_headings=figures.summary_headings(),
         tags={tag: figures.summary_cells(s) for tag, s in figures.tag_summaries(report).items()},
         data={"badges": BADGES, "cases": cases},
-        script=script,
-        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
 
 
 def render_no_verdict(why: str) -> str:
-    template = page_environment().get_template("no_verdict.html")
-    return template.render(title="no verdict", why=why, script_hash=None)
+    return render_page("no_verdict.html", title="no verdict", why=why)
 
 
-def page_environment() -> Environment:
+def render_page(template: str, scripts: Sequence[str] = (), **context: object) -> str:
+    """The page may run `scripts`, joined into one, and nothing else."""
+    environment = _environment()
+    sources = (environment.get_template(name).render() for name in scripts)
+    script = "\n".join(['"use strict";', *sources])
+    digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+    page = environment.get_template(template)
+    return page.render(context, script=script, script_hash=digest if scripts else None)
+
+
+def _environment() -> Environment:
     environment = Environment(
         loader=PackageLoader("matchrun.reports", "page"),
         autoescape=True,

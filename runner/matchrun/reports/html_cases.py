@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from matchrun.cases.case import Case
 from matchrun.plumbing.text import printable
 from matchrun.reports.explanations import (
     explain_change,
@@ -130,16 +131,37 @@ def _listed(
     why += (explain_instability(outcome) if outcome.unstable else []) + risks
     since = report.failing_since.get(case.case_id)
     older = [_ranking(name, change.old) for name, change in moved if change.old]
+    return _as_listed(
+        case,
+        badges=[badge for badge in BADGES if holds.get(badge)],
+        why=[line.text for line in why] + ([f"failing since {since}"] if since else []),
+        rankings=[*older, *([_ranking("this run", outcome)] if outcome.error is None else [])],
+        error=error,
+    )
+
+
+def listed_change(change: Change, badges: list[str], old_name: str, new_name: str) -> Listed:
+    """For the page of `compare`. The last badge says whether the case passes now."""
+    assert change.pair is not None
+    old, new = change.pair
+    why = [line.text for line in explain_change(change)]
+    rankings = [_ranking(old_name, old), _ranking(new_name, new)]
+    return _as_listed(change.case, [*badges, "pass" if new.passed else "fail"], why, rankings)
+
+
+def _as_listed(
+    case: Case, badges: list[str], why: list[str], rankings: list[Ranking], error: str | None = None
+) -> Listed:
     return Listed(
         case_id=printable(case.case_id),
         title=printable(case.application_title),
         reasons=[printable(reason) for reason in case.application_reasons],
         tags=[printable(tag) for tag in dict.fromkeys(case.tags)],
         expected=[commit[:_HASH_DIGITS] for commit in case.expected_commit_hashes],
-        badges=[badge for badge in BADGES if holds.get(badge)],
-        why=[printable(line.text) for line in why] + ([f"failing since {since}"] if since else []),
+        badges=badges,
+        why=[printable(line) for line in why],
         error=error and printable(error),
-        rankings=[*older, *([_ranking("this run", outcome)] if outcome.error is None else [])],
+        rankings=rankings,
     )
 
 
