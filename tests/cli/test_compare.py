@@ -15,7 +15,7 @@ from tests.support.service import error
 
 def variant(staging, label, spoilt=(), *flags):
     for name in staging.service.commits:
-        staging.service.commits[name] = [] if name in spoilt else [commit(name)]
+        (staging.spoil if name in spoilt else staging.mend)(name)
     staging.run("--label", label, *flags)
 
 
@@ -40,7 +40,7 @@ def test_each_run_has_its_metrics_change_meta_and_cases_won_and_lost(staging, ma
     assert result.code == 0
     assert [(r["name"], r["verdict"], r["regressed"], r["fixed"]) for r in runs] == [
         ("base", "scored", [], []),
-        ("trade", "regressed", ["b", "c"], ["a"]),
+        ("trade", "undecided", ["b", "c"], ["a"]),
         ("best", "improved", [], ["a"]),
     ]
     assert [r["metrics"]["recall_at_k"] for r in runs] == pytest.approx([2 / 3, 1 / 3, 1])
@@ -87,15 +87,16 @@ def test_the_choice_is_by_the_corrected_test_of_f1_and_the_verdict_stays_the_gat
         runs = matchrun("compare", *names, "--json").json["runs"]
         return [(run["choice"], run["verdict"]) for run in runs[1:]]
 
-    assert choices("base", "trade") == [("better", "regressed")]
-    assert choices("trade", "base") == [("worse", "regressed")]
+    assert choices("base", "trade") == [("better", "undecided")]
+    assert choices("trade", "base") == [("worse", "undecided")]
     assert choices("base", "six") == [("better", "improved")]
     assert choices("base", "six", "base")[0] == ("cannot tell", "improved")
-    lead, _, _, gain, cost, *_ = matchrun("compare", "base", "trade").out.splitlines()
+    lead, _, _, gain, cost, doubt, *_ = matchrun("compare", "base", "trade").out.splitlines()
     assert lead.startswith(
         "BETTER  choose trade over base: F1@5 0.231 → 0.923 on 13 cases, +0.692 (95%"
     )
     assert (gain.strip() in lead, "1 case regressed" in cost) == (True, True)
+    assert doubt.endswith("the index may have changed")
     assert matchrun("compare", "trade", "base").out.startswith("WORSE  keep trade over base")
 
 
