@@ -22,6 +22,8 @@ TOUR = [
     (0, "run --url {url} --repository-id 1 --cases {cases} --verbose"),
     (0, "evaluate --response r.json --cases {cases}"),
     (0, "cases schema"),
+    (0, "cases export --cases {cases} --out cases.csv"),
+    (0, "cases import cases.csv --out cases.json"),
 ]
 
 serve = [MATCHRUN, "serve", "--sample", "--port", "0"]

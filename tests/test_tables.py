@@ -9,6 +9,7 @@ from openpyxl.styles import Font
 
 from matchrun.plumbing.errors import InputError
 from matchrun.plumbing.tables import as_text, column_key, from_text, parse_table
+from matchrun.plumbing.workbooks import read_sheets
 
 CLEAN = 'name,why\n캐시,"slow, and\ncostly"\nlog,\n'
 ROWS = [{"name": "캐시", "why": "slow, and\ncostly"}, {"name": "log", "why": ""}]
@@ -207,6 +208,14 @@ for number in "01":
     assert subprocess.check_output([sys.executable, "-c", code], text=True, cwd=tmp_path) == (
         "{'name': 'log', 'why': 'slow'}\nt: CA1048576 of 'a' is far from the table; clear it\n"
     )
+
+
+def test_a_far_column_widens_only_its_own_row():
+    book = workbook(a=[["name"], ["log"], ["cache"]])
+    book["a"]["XFD2"] = "stray"
+    assert [len(row) for row in read_sheets(saved(book), "t")["a"].rows.values()] == [1, 16384, 1]
+    with pytest.raises(InputError, match="line 2: 'stray' is under no heading"):
+        parse(saved(book))
 
 
 CHANGED_BY_EXCEL = "=1+1 +82 -x @a #N/A TRUE 007 1234567 12e3456 dec2024 1.10 3-1 3월1일 50% '=a"

@@ -109,13 +109,13 @@ class _Header(NamedTuple):
         return nearest
 
     def likeness(self, cells: Sequence[str]) -> tuple[int, int, int]:
-        known = set(map(self.key, cells)).intersection(self.known)
+        known = set(map(self.key, filter(None, cells))).intersection(self.known)
         # Past the required number, more cells are no better sign: a row of data may have them.
         filled = min(sum(map(bool, cells)), len(self.required) + 1)
         return -len(self.lacking(cells)), len(known), filled
 
     def lacking(self, cells: Sequence[str]) -> list[str]:
-        keys = set(map(self.key, cells))
+        keys = set(map(self.key, filter(None, cells)))
         return [name for name in self.required if name not in keys]
 
     def require(self, cells: Sequence[str]) -> None:

@@ -7,6 +7,7 @@ for every cell up to the farthest, so a sheet's XML is looked through first.
 import io
 import posixpath
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from datetime import datetime
 from decimal import Decimal
@@ -31,7 +32,7 @@ Position = tuple[int, int]
 
 class Sheet(NamedTuple):
     rows: dict[int, list[str]]
-    """The rows that hold anything, by their position."""
+    """The rows that hold anything, by their position, each up to its last filled cell."""
     links: dict[Position, str]
 
 
@@ -152,28 +153,22 @@ def _position(name: str) -> Position:
 
 
 def _sheet(values: CalamineSheet, marks: _Marks) -> Sheet:
-    if values.start is None:
-        return Sheet({}, {})
-    margin, every_row = [""] * values.start[1], values.iter_rows(preserve_errors=True)
-    rows = {
-        row: [
-            _text(value, (row, column) in marks.scientific)
-            for column, value in enumerate([*margin, *cells])
-        ]
-        for row, cells in enumerate(cast(Iterator[list[object]], every_row))
-        if cells.count("") < len(cells)
-    }
+    texts: dict[int, dict[int, str]] = defaultdict(dict)
+    if values.start:
+        rows = cast(Iterator[list[object]], values.iter_rows(preserve_errors=True))
+        for row, cells in enumerate(rows):
+            for column, value in enumerate(cells, start=values.start[1]):
+                if value != "":
+                    texts[row][column] = _text(value, (row, column) in marks.scientific)
     links = {link.range[0]: link.target for link in values.hyperlinks if link.target}
     for (row, column), (address, text) in marks.link_formulas.items():
-        cells = rows.setdefault(row, [])
-        cells += [""] * (column + 1 - len(cells))
-        cells[column], links[row, column] = text, address
+        texts[row][column], links[row, column] = text, address
     for (top, column), (bottom, _) in values.merged_cell_ranges:
-        if column < len(rows.get(top, ())):
-            for row in range(top + 1, bottom + 1):
-                if column < len(rows.get(row, ())):
-                    rows[row][column] = rows[top][column]
-    return Sheet(dict(sorted(rows.items())), links)
+        if text := texts.get(top, {}).get(column, ""):
+            for row in filter(texts.__contains__, range(top, bottom + 1)):
+                texts[row][column] = text
+    in_order = sorted(texts.items())
+    return Sheet({row: [at.get(n, "") for n in range(max(at) + 1)] for row, at in in_order}, links)
 
 
 def _text(value: object, is_scientific: bool) -> str:

@@ -17,7 +17,7 @@ from matchrun.plumbing.text import some_of
 SOMEBODY = "[speaker]"
 
 _TITLE = "application_title"
-_NO_PROSE = {"case_id", "meeting_group", "labelled_by", "tags", _TITLE, *LABEL_KEYS.values()}
+_NO_PROSE = {"case_id", "meeting_group", "labelled_by", _TITLE, *LABEL_KEYS.values()}
 _SPEAKER_KEY = re.compile(
     r"(?:\w+_)?(?:speakers?(?:_(?:ids?|names?|label))?|member_?(?:ids?|names?))"
     r"|members?|participants?|attendees?|profile_image(?:_url)?"
