@@ -92,7 +92,7 @@ def test_each_label_that_differs_is_listed_until_it_is_taken(pull, backend):
     unlinked, _ = backend.decide(1, "Cache", links=[A]), backend.decide(1, "Mask", links=[A, B])
     overruled = backend.decide(1, "Retry")
     pull()
-    unlinked.links, overruled.links = [B], [C]
+    unlinked.links, unlinked.recommended, overruled.links = [B], [B], [C]
     edit("Mask", expected_commit_hashes=[C], wrong_commit_hashes=[A])
     edit("Retry", draft=False, should_match=False)
     for _ in range(2):
@@ -108,6 +108,7 @@ def test_each_label_that_differs_is_listed_until_it_is_taken(pull, backend):
 
     taken = pull("--take", "meeting-1-1").cases
     assert (taken["Cache"]["expected_commit_hashes"], taken["Mask"]) == ([B], result.cases["Mask"])
+    assert taken["Cache"]["tags"] == taken["Retry"]["tags"] == ["imported"]  # No miss is expected.
     taken = pull("--take-all").cases
     assert taken["Mask"]["expected_commit_hashes"] == [C, A, B]  # The reviewer's own stays.
     assert (taken["Retry"]["should_match"], "differs" in pull().out) == (True, False)
@@ -170,7 +171,7 @@ def test_an_expired_token_loses_nothing_and_the_next_import_goes_on(pull, backen
     Path("cases.json").unlink()
     counts = []
     for _ in range(3):
-        backend.calls_left = 2 + 8 * 3
+        backend.calls_left = 2 + 9 * 3  # Two meetings, and a part of the next.
         result = pull("--concurrency", 1)
         counts.append(len(result.cases))
     assert (counts, result.cases) == ([8, 16, 20], whole)
@@ -179,8 +180,8 @@ def test_an_expired_token_loses_nothing_and_the_next_import_goes_on(pull, backen
 
 
 def test_a_signal_loses_nothing(matchrun, backend, arguments):
-    for title in ("Cache", "Mask"):
-        backend.decide(1, title)
+    backend.decide(1, "Cache")
+    backend.decide(2, "Mask")
     backend.fault = lambda path: path.endswith("/2") and asyncio.Event().wait()
     process = matchrun.start(*arguments, "--concurrency", 1)
     wait_until(lambda: "GET /api/applications/2" in backend.calls)
@@ -192,7 +193,7 @@ def test_a_signal_loses_nothing(matchrun, backend, arguments):
 
 def test_trouble_is_retried_and_an_outage_keeps_what_was_read(pull, backend):
     for number in range(9):
-        backend.decide(1, f"Decision {number}")
+        backend.decide(number // 3, f"Decision {number}")
     hiccups = [failure(500, "COMMON500"), web.Response(status=502), web.Response(status=404)]
 
     def fault(path):

@@ -54,9 +54,10 @@ def test_a_meeting_becomes_two_guarded_cases(matchrun, review, service, tmp_path
     first, second = read("cases/golden.json")["cases"]
     assert (first["expected_commit_hashes"], second["should_match"]) == ([right], False)
     gate, answers = commands[-1], service.commits
-    for spoilt in ({}, answers | {not_built["application_title"]: [commit("", commit_hash=other)]}):
-        service.commits = spoilt
-        assert matchrun(*gate).code == 1
+    service.commits = {}
+    assert matchrun(*gate).code == 1
+    service.commits = answers | {not_built["application_title"]: [commit("", commit_hash=other)]}
+    assert matchrun(*gate).code == 2  # On a live index, a newcomer may be no fault of the matcher.
 
 
 def test_the_sheet_gives_a_match_case_a_no_match_case_and_a_draft(matchrun):

@@ -17,6 +17,7 @@ from matchrun.cases.reader import clashes, read_case, sharing
 from matchrun.curation.importing.source import (
     LINKS,
     MISSED_LINKS,
+    NOT_RECOMMENDED,
     Offer,
     Source,
     has_links,
@@ -241,6 +242,9 @@ class _Revision:
         if "labelled_by" in self._offer.keys and not self.differences:
             self._labellers()
         self._links()
+        if self._source.is_the_back_end:
+            missed = map(self.case.role_of, links_of(self.case, MISSED_LINKS))
+            self._tag(NOT_RECOMMENDED, is_set=EXPECTED in missed, is_new=True)
 
     def _value(self, key: str, is_new: bool) -> None:
         here, there = _value_of(self.case, key), _value_of(self._offer.case, key)
@@ -252,14 +256,20 @@ class _Revision:
 
     def _tags(self) -> None:
         offered = self._offer.case
+        outdated = {NO_MATCH_TAG} if offered.expected_commit_hashes else set()
+        # That one follows the links, once they are settled.
+        derived = {NOT_RECOMMENDED} if self._source.is_the_back_end else set()
         for tag in offered.tags:
-            is_outdated = tag == NO_MATCH_TAG and offered.expected_commit_hashes
-            if tag not in self.case.tags and not is_outdated:
-                self._settle(f"tag {tag}", "absent", "set", True, {"tags": [*self.case.tags, tag]})
+            if tag not in outdated | derived:
+                self._tag(tag, is_set=True, is_new=True)
         for tag in self.case.tags if "tags" in self._offer.keys else ():
-            if tag not in offered.tags:
-                rest = [other for other in self.case.tags if other != tag]
-                self._settle(f"tag {tag}", "set", "absent", False, {"tags": rest or None})
+            self._tag(tag, is_set=tag in offered.tags, is_new=False)
+
+    def _tag(self, tag: str, *, is_set: bool, is_new: bool) -> None:
+        if is_set != (tag in self.case.tags):
+            tags = [other for other in self.case.tags if other != tag] + [tag] * is_set
+            here, there = ("absent", "set") if is_set else ("set", "absent")
+            self._settle(f"tag {tag}", here, there, is_new, {"tags": tags or None})
 
     def _labels(self) -> Iterator[tuple[str, Role, bool]]:
         """Each commit with another role in the source, that role, and whether it is only new."""

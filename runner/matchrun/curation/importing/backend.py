@@ -111,7 +111,7 @@ def connect(url: str, token: str, ca_file: str | Path | None) -> Connection:
 
 
 class Team:
-    """One reading of a team. Whenever it ends, `source` has all that was read so far."""
+    """One reading of a team. Whenever it ends, `source` has the meetings that were read."""
 
     def __init__(
         self, connection: Connection, team: int, held: Sequence[Case], limits: Asking
@@ -121,6 +121,8 @@ class Team:
         self._held = {case.application_id: case for case in held if has_links(case)}
         self._repository_ids: list[int] = []
         self._listed: dict[int, _Listed] = {}
+        self._meetings: list[set[int]] = []
+        self._tried: set[int] = set()
         self._read: dict[int, _Application] = {}
         self._notices: list[str] = []
         self._problems: list[str] = []
@@ -153,6 +155,7 @@ class Team:
         decisions = await self._get(f"teams/{self._team}/decisions", list[_Decision])
         listed = {each.application_id: each for one in decisions for each in one.applications}
         self._listed = dict(sorted(listed.items()))
+        self._meetings = [{each.application_id for each in one.applications} for one in decisions]
         if not listed:
             raise InputError(f"the team {self._team} has no decisions yet")
 
@@ -172,7 +175,8 @@ class Team:
                 if self._failures_in_a_row >= FAILURES_UNTIL_DOWN:
                     raise FatalError(f"the back end is down: {error}") from None
                 self._problems.append(f"application {number}: {self._retrier.safe_text(error)}")
-            report(len(self._read), len(self._listed))
+            self._tried.add(number)
+            report(len(self._tried), len(self._listed))
 
     async def _application(self, listed: _Listed, afresh: Collection[str]) -> _Application:
         path, held = f"applications/{listed.application_id}", self._held.get(listed.application_id)
@@ -208,7 +212,10 @@ class Team:
             raise AskError(f"{path} did not answer as WhyLog's back end does: {error}") from None
 
     def source(self) -> Source:
-        read = [self._read[number] for number in self._listed if number in self._read]
+        # Half a meeting may name somebody who is known as a speaker only in its other half.
+        untried = self._listed.keys() - self._tried - self._held.keys()
+        unfinished = {n for meeting in self._meetings if meeting & untried for n in meeting}
+        read = [self._read[number] for number in sorted(self._read.keys() - unfinished)]
         meetings = {application.meeting_group for application in read}
         is_whole = len(read) == len(self._listed) > 0
 
@@ -222,7 +229,8 @@ class Team:
         source = Source(
             name, entries, self._notices, self._problems, supersedes, is_the_back_end=True
         )
-        return without_speakers(source, msgspec.to_builtins([each.details for each in read]))
+        details = [application.details for application in self._read.values()]
+        return without_speakers(source, msgspec.to_builtins(details))
 
 
 def _own_failure(status: int, body: bytes) -> AskError | None:
