@@ -8,9 +8,9 @@ from matchrun.gate.verdict import Verdict
 from matchrun.plumbing.console import Cell, Page, styled
 from matchrun.plumbing.files import JsonObject
 from matchrun.plumbing.text import printable, shorten
-from matchrun.reports.explanations import explain_failure, place
-from matchrun.reports.figures import summary_cells, summary_headings
-from matchrun.reports.wording import TONES
+from matchrun.reports.content.cases import explain_failure, place
+from matchrun.reports.content.figures import summary_cells, summary_headings
+from matchrun.reports.content.overview import TONES
 from matchrun.scoring.metrics import METRICS
 from matchrun.scoring.outcomes import Outcome
 from matchrun.store.history import outcomes_in

@@ -8,7 +8,7 @@ from itertools import groupby
 from matchrun.cases.selection import Split
 from matchrun.plumbing.console import Cell, Page, styled
 from matchrun.plumbing.files import JsonObject
-from matchrun.reports.figures import change_of, figure
+from matchrun.reports.content.figures import change_of, figure
 from matchrun.scoring.cuts import Cuts, Point
 from matchrun.scoring.metrics import F1, Metric, Scale, main_metrics
 

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Unpack
 
+from matchrun.analysis.acceptance import render_plan, render_result
 from matchrun.api.accept import accept
 from matchrun.cli import options as o
 from matchrun.cli.options import with_flags
@@ -15,7 +16,6 @@ from matchrun.gate.acceptance import Acceptance
 from matchrun.options import (
     Place,
 )
-from matchrun.reports.acceptance import render_plan, render_result
 from matchrun.store.folder import locate
 from matchrun.store.reader import read_snapshot
 

@@ -26,15 +26,15 @@ def claim(flags: Pages, *inputs: str | Path | None) -> ReportFiles:
 
 def deliver(report: Report, files: ReportFiles, *, json: bool, quiet: bool = False) -> NoReturn:
     if json:
-        from matchrun.reports import json_report
+        from matchrun.reports.formats.json import document
 
-        emit_json(json_report.document(report))
+        emit_json(document(report))
         if report.stopped:
             say(f"the run stopped: {report.stopped}")
     elif not quiet or report.exit_code or report.verdict in (Verdict.REGRESSED, Verdict.UNDECIDED):
-        from matchrun.reports import terminal
+        from matchrun.reports.formats import terminal
 
-        emit(terminal.render_briefly(report) if quiet else terminal.render(report))
+        emit(terminal.render(report, is_mail=quiet))
     files.write(report)
     raise typer.Exit(report.exit_code)
 

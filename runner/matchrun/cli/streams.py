@@ -28,7 +28,7 @@ def emit_lines(lines: Iterable[str]) -> None:
 
 
 def emit_json(document: Any) -> None:
-    from matchrun.reports.json_text import chunks
+    from matchrun.plumbing.json_text import chunks
 
     for chunk in chunks(document):
         emit(chunk)

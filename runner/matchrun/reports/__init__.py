@@ -1,1 +1,1 @@
-"""One file per output format."""
+"""`content/` decides what a report says, `formats/` lays it out, and `files.py` lists those."""

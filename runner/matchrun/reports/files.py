@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, cast
+from typing import Annotated, Any, cast
 
 from typing_extensions import TypedDict
 
@@ -17,15 +17,13 @@ from matchrun.plumbing import log
 from matchrun.plumbing.errors import InputError
 from matchrun.plumbing.files import is_stream, write_text
 from matchrun.plumbing.options import Option, checked, declared
+from matchrun.reports.content.result import Result
 from matchrun.store.protection import protected_as
-
-if TYPE_CHECKING:
-    from matchrun.reports.report import Report
 
 
 @dataclass(frozen=True)
 class Format(Option):
-    """Its module has `render(report)`, which gives None if a case lacks an answer that it needs."""
+    """Its module has `render(result)`, which gives None if a case lacks an answer that it needs."""
 
     metavar: str = "FILE"
     is_setting: bool = False
@@ -82,10 +80,10 @@ class ReportFiles:
                 raise InputError(f"{path}: would overwrite {what}")
             taken[path.resolve()] = "another output"
 
-    def write(self, report: "Report") -> None:
+    def write(self, result: Result) -> None:
         self.refuse_to_overwrite()  # A first run has only now made its target's folder.
         for path, name, renderer in self._files():
-            if (text := getattr(_module(name), renderer)(report)) is not None:
+            if (text := getattr(_module(name), renderer)(result)) is not None:
                 write_text(path, text)
             else:
                 left = "; the older file was left as it is" if path.exists() else ""
@@ -108,4 +106,4 @@ class ReportFiles:
 
 
 def _module(name: str) -> Any:
-    return import_module(f"matchrun.reports.{name}")
+    return import_module(f"matchrun.reports.formats.{name}")

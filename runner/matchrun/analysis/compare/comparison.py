@@ -12,7 +12,7 @@ from matchrun.options import Scoring
 from matchrun.plumbing.errors import Exit
 from matchrun.plumbing.files import JsonObject, write_text
 from matchrun.plumbing.text import counted, printable, shorten, some_of
-from matchrun.reports import figures
+from matchrun.reports.content import figures
 from matchrun.reports.files import Pages, ReportFiles
 from matchrun.runs import Run
 from matchrun.scoring.metrics import F1, main_metrics

@@ -7,10 +7,10 @@ from rich.text import Text
 
 from matchrun.analysis.compare.rows import Row
 from matchrun.plumbing.console import Page, styled
-from matchrun.reports.figures import summary_headings
-from matchrun.reports.html_cases import BADGES, Listed, listed_change
-from matchrun.reports.markdown import literal, literal_cell
-from matchrun.scoring.changes import Kind
+from matchrun.reports.content.cases import explain_change
+from matchrun.reports.content.figures import summary_headings
+from matchrun.reports.formats.markdown import literal, literal_cell
+from matchrun.scoring.changes import Change, Kind
 from matchrun.scoring.metrics import f1_of
 from matchrun.scoring.statistics import ALPHA
 
@@ -19,7 +19,15 @@ LEGEND = (
     f"column; from {ALPHA} up, the change could be chance."
 )
 _FLIPS = ["Won", "Lost"]
-_BADGES = {"lost": "bad loud", "a cost": "bad", "F1 fell": "warn", "won": "good", "F1 rose": "good"}
+_BADGES = {
+    "lost": "bad loud",
+    "a cost": "bad",
+    "F1 fell": "warn",
+    "won": "good",
+    "F1 rose": "good",
+    "fail": "bad",
+    "pass": "good",
+}
 """Each with its classes, in the order in which the cases are listed."""
 
 
@@ -120,9 +128,15 @@ def markdown(content: Content) -> str:
 
 
 def html(content: Content) -> str:
-    from matchrun.reports.html import render_page  # Jinja is slow to import.
+    from matchrun.reports.formats.html import listed, render_page  # Jinja is slow to import.
 
-    base = content.lines[0].row.name
+    base, runs = content.lines[0].row.name, list[list[object]]()
+    for row in (line.row for line in content.detailed):
+        runs.append([])
+        for badges, change in _cases(row):
+            why = (line.text for line in explain_change(change))
+            sides = zip((base, row.name), change.pair or (), strict=True)
+            runs[-1].append(listed(change.case, badges, why, sides))
     return render_page(
         "compare.html",
         scripts=("dom.js", "address.js", "case.js", "compare.js"),
@@ -130,15 +144,12 @@ def html(content: Content) -> str:
         content=content,
         headings=[*summary_headings(), *_FLIPS],
         legend=LEGEND,
-        data={
-            "badges": BADGES | _BADGES,
-            "runs": [_cases(line.row, base) for line in content.detailed],
-        },
+        data={"badges": _BADGES, "runs": runs},
     )
 
 
-def _cases(row: Row, base: str) -> list[Listed]:
-    """Those that the run wins or loses in any way, the worst first."""
+def _cases(row: Row) -> list[tuple[list[str], Change]]:
+    """Those that the run wins or loses in any way, the worst first, each after its badges."""
     costs, cases = {case_id for each in row.findings for case_id in each.case_ids}, []
     for change in row.whole_diff.changes if row.whole_diff else ():
         if change.kind is not Kind.SAME and change.pair:
@@ -151,6 +162,6 @@ def _cases(row: Row, base: str) -> list[Listed]:
                 "won": change.kind is Kind.FIXED,
                 "F1 rose": after > before,
             }
-            if badges := [badge for badge in _BADGES if holds[badge]]:
-                cases.append(listed_change(change, badges, base, row.name))
-    return sorted(cases, key=lambda case: list(_BADGES).index(case.badges[0]))
+            if badges := [badge for badge in _BADGES if holds.get(badge)]:
+                cases.append(([*badges, "pass" if change.pair[1].passed else "fail"], change))
+    return sorted(cases, key=lambda case: list(_BADGES).index(case[0][0]))

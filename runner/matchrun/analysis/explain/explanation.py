@@ -16,8 +16,8 @@ from matchrun.plumbing.console import Page, styled
 from matchrun.plumbing.errors import Exit
 from matchrun.plumbing.files import JsonObject
 from matchrun.plumbing.text import counted, printable, shorten, some_of
-from matchrun.reports.explanations import explain_failure, place
-from matchrun.reports.notices import empty_lists
+from matchrun.reports.content.cases import explain_failure, place
+from matchrun.reports.content.overview import empty_lists
 from matchrun.reports.report import Report
 from matchrun.runs import Header
 

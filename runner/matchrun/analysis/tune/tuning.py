@@ -19,7 +19,7 @@ from matchrun.plumbing.console import Page, styled
 from matchrun.plumbing.errors import InputError
 from matchrun.plumbing.files import JsonObject
 from matchrun.plumbing.text import counted, printable, some_of
-from matchrun.reports.figures import summary_cells, summary_headings
+from matchrun.reports.content.figures import summary_cells, summary_headings
 from matchrun.runs import Run
 from matchrun.scoring.folds import folds_of
 from matchrun.scoring.metrics import F1, f1_of

@@ -5,24 +5,24 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from matchrun.gate.verdict import Verdict
 from matchrun.plumbing.text import printable
-from matchrun.reports.explanations import explain_failure
-from matchrun.reports.report import Report
-from matchrun.reports.wording import reasons
+from matchrun.reports.content.cases import explain_failure
+from matchrun.reports.content.overview import reasons
+from matchrun.reports.content.result import Result
 from matchrun.scoring.outcomes import Outcome
 
 
-def render(report: Report) -> str:
-    name = f"matchrun.{report.header.target.name}" if report.header else "matchrun"
-    suite, is_red = Element("testsuite", name=name), report.verdict is Verdict.FAIL
+def render(result: Result) -> str:
+    name = f"matchrun.{result.header.target.name}" if result.header else "matchrun"
+    suite, is_red = Element("testsuite", name=name), result.verdict is Verdict.FAIL
     held_against = defaultdict(list)
-    for finding in report.check.deciding if is_red else ():
+    for finding in result.check.deciding if is_red else ():
         for case_id in finding.case_ids:
             held_against[case_id].append(finding.sentence)
-    for outcome in report.outcomes:
+    for outcome in result.outcomes:
         _add_case(suite, outcome, held_against.get(outcome.case.case_id, []))
     # No case need be behind the exit code: a bound, a doubt, no baseline, another scale.
-    if report.exit_code and (report.gate or suite.find("*/error") is None):
-        _add_gate(suite, "failure" if is_red else "error", "; ".join(reasons(report)))
+    if result.exit_code and (result.gate or suite.find("*/error") is None):
+        _add_gate(suite, "failure" if is_red else "error", "; ".join(reasons(result)))
     return _document(suite)
 
 

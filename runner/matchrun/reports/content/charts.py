@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from matchrun.options import one_point
 from matchrun.plumbing.text import counted, shorten, some_of
-from matchrun.reports.figures import has_figures
-from matchrun.reports.report import Report
+from matchrun.reports.content.figures import has_figures
+from matchrun.reports.content.result import Result
 from matchrun.runs import Header, Run
 from matchrun.scoring.cuts import Cuts
 from matchrun.scoring.summary import Summary
@@ -41,19 +41,19 @@ class LineChart(NamedTuple):
     """The place and name of what is in force: the baseline, the threshold or K."""
 
 
-def charts(report: Report) -> list[LineChart]:
+def charts(result: Result) -> list[LineChart]:
     """Each covers the cases of the metric cards, and has a column with the cards' values."""
-    if not has_figures(report):
+    if not has_figures(result):
         return []
-    run = report.run
-    cuts = Cuts(run.with_cases([outcome.case for outcome in report.answered]), report.options)
-    found = [_trend(run, report)] if run.header else []
+    run = result.run
+    cuts = Cuts(run.with_cases([outcome.case for outcome in result.answered]), result.options)
+    found = [_trend(run, result)] if run.header else []
     found += [_by_threshold(cuts), _by_k(cuts)]
     return [chart for chart in found if len(chart.columns) > 1]
 
 
-def _trend(run: Run, report: Report) -> LineChart:
-    found = trend(run, report.outcomes, report.options)
+def _trend(run: Run, result: Result) -> LineChart:
+    found = trend(run, result.outcomes, result.options)
     changes = ["", *(" ".join(_changes(*pair)) for pair in pairwise(found.points))]
     columns, baseline = [], None
     for place, (point, changed) in enumerate(zip(found.points, changes, strict=True)):

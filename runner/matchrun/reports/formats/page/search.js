@@ -7,8 +7,9 @@ const fold = (text) => text.normalize("NFC").toLowerCase();
 function searchIndex(item) {
   const commits = item.rankings.flatMap((ranking) => ranking.commits);
   const subjects = commits.map((commit) => commit.subject);
+  const errors = item.error === null ? [] : item.why; // Its own, with the trace id.
   return {
-    text: fold([item.id, item.title, ...item.reasons, ...item.tags, item.error ?? "", ...subjects].join("\n")),
+    text: fold([item.id, item.title, ...item.reasons, ...item.tags, ...errors, ...subjects].join("\n")),
     hashes: [...item.expected, ...commits.map((commit) => fold(commit.hash))].filter(Boolean),
   };
 }

@@ -6,25 +6,25 @@ from urllib.parse import quote
 
 from matchrun.cases.case import EXPECTED
 from matchrun.plumbing.hashes import CommitSet
-from matchrun.reports.report import Report
+from matchrun.reports.content.result import Result
 from matchrun.scoring.outcomes import Outcome
 
 NOTHING = "nothing-recommended"
 
 
-def render_qrels(report: Report) -> str:
+def render_qrels(result: Result) -> str:
     """Only an expected commit is relevant. No-match cases have no place in the format."""
     return "".join(
         f"{_field(case.case_id)} 0 {commit} {int(case.role_of(commit) is EXPECTED)}\n"
-        for case in (outcome.case for outcome in report.outcomes if outcome.case.should_match)
+        for case in (outcome.case for outcome in result.outcomes if outcome.case.should_match)
         for commit in CommitSet(case.labels)
     )
 
 
-def render_run(report: Report) -> str:
+def render_run(result: Result) -> str:
     """The score is the rank reversed: tools sort by score, and would reorder tied confidences."""
     lines = []
-    for outcome in (outcome for outcome in report.outcomes if outcome.case.should_match):
+    for outcome in (outcome for outcome in result.outcomes if outcome.case.should_match):
         # trec_eval leaves a query without rows out of its means, so a miss needs one.
         documents = list(_documents(outcome)) or [NOTHING]
         query = _field(outcome.case.case_id)

@@ -3,8 +3,8 @@
 from matchrun.gate.acceptance import Acceptance
 from matchrun.plumbing.console import Page, styled
 from matchrun.plumbing.text import counted, printable, some_of
-from matchrun.reports.explanations import Line, explain_change, explain_failure
-from matchrun.reports.wording import told
+from matchrun.reports.content.cases import Line, explain_change, explain_failure
+from matchrun.reports.content.overview import told
 
 
 def render_plan(plan: Acceptance) -> str:

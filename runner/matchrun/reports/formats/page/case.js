@@ -4,7 +4,7 @@ const data = JSON.parse(byId("data").textContent);
 
 const isResult = (badge) => badge === "pass" || badge === "fail";
 
-// The fields of `Listed` in html_cases.py.
+// The fields of `Listed` in html.py.
 function readCase([id, title, reasons, tags, expected, badges, why, error, sides]) {
   const rankings = sides.map(([side, commits]) => ({
     side,
@@ -59,13 +59,12 @@ function caseDetail(item) {
   const facts = [`Id: ${item.id}`, `Expected: ${item.expected.map(shortHash).join(", ") || "nothing"}`];
   if (item.tags.length) facts.push(`Tags: ${item.tags.join(", ")}`);
   const tables = item.rankings.map((ranking) => rankingTable(ranking, item));
-  const why = item.error === null ? item.why : [item.error, ...item.why];
   return element("div", "detail",
     element("div", "question",
       element("p", "", item.title),
       ...item.reasons.map((reason) => element("p", "faint", reason)),
       element("p", "faint", `${facts.join(" · ")} · `, link)),
-    element("ul", "", ...why.map((line) => element("li", "", line))),
+    element("ul", "", ...item.why.map((line) => element("li", "", line))),
     element("div", "sides", ...tables));
 }
 

@@ -4,61 +4,59 @@ from matchrun.cases.case import DISTRACTOR
 from matchrun.gate.verdict import Finding, Verdict
 from matchrun.plumbing.files import JsonObject
 from matchrun.plumbing.text import printable
-from matchrun.reports import notices
-from matchrun.reports.explanations import explain_change
-from matchrun.reports.next_steps import next_step
-from matchrun.reports.report import Report
-from matchrun.reports.wording import reasons
+from matchrun.reports.content.cases import explain_change
+from matchrun.reports.content.overview import next_step, reasons
+from matchrun.reports.content.result import EARLIER_RUN, Against, Result
 from matchrun.scoring.changes import Change, Kind
-from matchrun.scoring.diff import Diff
 from matchrun.scoring.metrics import METRICS
 from matchrun.scoring.outcomes import Outcome, tied_at_cutoff
 from matchrun.scoring.statistics import intervals_of
 from matchrun.scoring.summary import Summary, summarise_by_tag
 
 
-def document(report: Report) -> JsonObject:
-    if report.command == "diff" and report.diff:
-        return _diff(report.diff) | {"verdict": report.verdict, "gate": _gate(report)}
-    if report.command == "evaluate":
-        return _scores(report) | {"gate": _gate(report)}
-    return _scores(report) | {
-        "snapshot": printable(str(report.run.path)),
-        "diff": report.diff and _diff(report.diff),
-        "gate": _gate(report),
-        "failing_since": report.failing_since,
+def document(result: Result) -> JsonObject:
+    earlier = next((against for against in result.against if against.side == EARLIER_RUN), None)
+    if result.command == "diff" and earlier:
+        return _diff(earlier) | {"verdict": result.verdict, "gate": _gate(result)}
+    if result.command == "evaluate":
+        return _scores(result) | {"gate": _gate(result)}
+    return _scores(result) | {
+        "snapshot": printable(str(result.run.path)),
+        "diff": earlier and _diff(earlier),
+        "gate": _gate(result),
+        "failing_since": result.failing_since,
     }
 
 
-def _scores(report: Report) -> JsonObject:
+def _scores(result: Result) -> JsonObject:
     """The keys of WhyLog's evaluation script, then our own."""
-    outcomes, options = report.outcomes, report.options
-    scores = report.summary.to_json() | {
+    outcomes, options = result.outcomes, result.options
+    scores = result.summary.to_json() | {
         "cases": map(_case, outcomes),
-        "verdict": report.verdict,
-        "intervals": intervals_of(report.outcomes),
+        "verdict": result.verdict,
+        "intervals": intervals_of(result.outcomes),
         "tags": {tag: summary.to_json() for tag, summary in summarise_by_tag(outcomes).items()},
-        "at_risk": [outcome.case.case_id for outcome in report.at_risk],
+        "at_risk": [outcome.case.case_id for outcome in result.at_risk],
         "tied_at_k": [o.case.case_id for o in outcomes if tied_at_cutoff(o, options)],
         "unstable": [outcome.case.case_id for outcome in outcomes if outcome.unstable],
-        "drafts": [case.case_id for case in report.run.cases if case.draft],
+        "drafts": [case.case_id for case in result.run.cases if case.draft],
     }
-    if report.header is None:
+    if result.header is None:
         return scores
-    ages = report.carried_ages
+    ages = result.carried_ages
     carried = {"answers": len(ages), "oldest_seconds": round(max(ages))} if ages else None
-    return scores | report.effort._asdict() | {"meta": report.header.meta, "carried": carried}
+    return scores | result.effort._asdict() | {"meta": result.header.meta, "carried": carried}
 
 
-def _diff(diff: Diff) -> JsonObject:
-    listed = [kind for kind in Kind if kind is not Kind.SAME]
+def _diff(against: Against) -> JsonObject:
+    diff, listed = against.diff, [kind for kind in Kind if kind is not Kind.SAME]
     return {
         "old": printable(diff.old.name),
         "new": printable(diff.new.name),
         "top_k": diff.options["top_k"],
         "compared_cases": len(diff.pairs),
         **{str(kind): [c.case.case_id for c in diff.of_kind(kind)] for kind in listed},
-        **_drift(diff),
+        **_drift(against),
         "meta": {key: {"old": old, "new": new} for key, (old, new) in diff.meta_changes.items()},
         "metrics": _movements(diff.old_summary, diff.new_summary),
         "significance": {name: test._asdict() for name, test in diff.significance.items()},
@@ -66,43 +64,43 @@ def _diff(diff: Diff) -> JsonObject:
     }
 
 
-def _drift(diff: Diff | None) -> JsonObject:
-    drops = diff.drops if diff else ()
+def _drift(against: Against | None) -> JsonObject:
+    drops = against.diff.drops if against else ()
     return {
         "dropped": [drop.metric.key for drop in drops],
         "drops": {
             d.metric.key: {"old": d.old, "new": d.new, "max_drop": d.allowed, "cases": d.losers}
             for d in drops
         },
-        "slipped": [change.case.case_id for change in diff.slipped] if diff else [],
-        "relabelled": [c.case.case_id for c in diff.changes if c.relabelled] if diff else [],
-        "renamed": notices.renamed_cases(diff) if diff else {},
+        "slipped": [change.case.case_id for change in against.diff.slipped] if against else [],
+        "relabelled": against.relabelled if against else [],
+        "renamed": against.renamed if against else {},
     }
 
 
-def _gate(report: Report) -> JsonObject | None:
-    if report.gate is None:
+def _gate(result: Result) -> JsonObject | None:
+    if result.gate is None:
         return None
-    diff = report.gate.diff
+    against = result.lead if result.lead and result.lead.gate else None
     return {
-        "passed": report.verdict is Verdict.PASS,
-        "regressed": diff.gated_ids(Kind.REGRESSED) if diff else [],
-        "reasons": [printable(reason) for reason in reasons(report)],
-        "findings": [_finding(finding, report) for finding in report.gate.findings],
-        **_drift(diff),
-        "unguarded": notices.unguarded_passes(diff) if diff else [],
-        "quarantined": notices.quarantined_failures(report),
+        "passed": result.verdict is Verdict.PASS,
+        "regressed": against.diff.gated_ids(Kind.REGRESSED) if against else [],
+        "reasons": reasons(result),
+        "findings": [_finding(finding, result) for finding in result.gate.findings],
+        **_drift(against),
+        "unguarded": against.unguarded if against else [],
+        "quarantined": result.spared,
     }
 
 
-def _finding(finding: Finding, report: Report) -> JsonObject:
+def _finding(finding: Finding, result: Result) -> JsonObject:
     return {
         "kind": finding.kind,
         "exit_code": finding.exit_code,
         "case_ids": list(finding.case_ids),
         "message": printable(finding.sentence),
         "doubt": finding.doubt,
-        "next_step": printable(next_step(finding, report)),
+        "next_step": printable(str(next_step(finding, result))),
     }
 
 

@@ -1,11 +1,12 @@
 """Why one case failed, changed or is at risk, a line for each commit."""
 
+from operator import itemgetter
 from typing import NamedTuple
 
 from matchrun.answers import Recommendation
-from matchrun.cases.case import REPEATED
+from matchrun.cases.case import EXPECTED, REPEATED
 from matchrun.plumbing.text import some_of
-from matchrun.reports.report import Report
+from matchrun.reports.content.result import Result
 from matchrun.scoring.changes import Change, moved_parts, place_of
 from matchrun.scoring.outcomes import Outcome, near_threshold, tied_at_cutoff
 
@@ -14,6 +15,11 @@ class Line(NamedTuple):
     text: str
     subject: str = ""
     """Of the commit that the text is about."""
+
+
+class _Place(NamedTuple):
+    rank: int
+    is_confident: bool
 
 
 def place(rank: int, commit: Recommendation) -> str:
@@ -37,12 +43,13 @@ def _standing(outcome: Outcome, rank: int) -> Line:
 
 
 def explain_change(change: Change) -> list[Line]:
-    """The commits that came, went or moved: expected ones first."""
+    """The commits that came, went or moved. The likeliest reason for a loss comes first."""
     if change.pair is None:
         return explain_failure(change.new) if change.new and change.new.failed else []
     old, new = change.pair
-    lines: dict[str, Line] = {}
-    for commit in (*filter(None, (old.hit, new.hit)), *new.top, *old.top):
+    listed = (*filter(None, (old.hit, new.hit)), *new.top, *old.top)
+    lines: dict[str, tuple[int, Line]] = {}
+    for commit in {commit.commit_hash: commit for commit in listed}.values():
         before, after = place_of(commit, old), place_of(commit, new)
         was, now = (place(*found) if found else "absent" for found in (before, after))
         if was != now:
@@ -50,27 +57,39 @@ def explain_change(change: Change) -> list[Line]:
             text = f"{role} {commit.short_hash} was {was}, now {now}"
             if before and after and (parts := moved_parts(before[1], after[1])):
                 text += f" ({', '.join(f'{name} {a:g} → {b:g}' for name, a, b in parts)})"
-            lines.setdefault(commit.short_hash, Line(text, commit.subject))
+            order = _order(role is EXPECTED, _counted(before, old), _counted(after, new))
+            subject = (after[1] if after else commit).subject
+            lines.setdefault(commit.short_hash, (order, Line(text, subject)))
     repeats = new.grade.ranks_of(REPEATED) if new.roles != old.roles else []
-    return [*lines.values(), *(_standing(new, rank) for rank in repeats)]
+    moved = [line for _, line in sorted(lines.values(), key=itemgetter(0))]
+    return [*moved, *(_standing(new, rank) for rank in repeats)]
 
 
-def explain_risks(outcome: Outcome, report: Report) -> list[Line]:
-    lines, options = [], report.options
+def _counted(found: tuple[int, Recommendation] | None, outcome: Outcome) -> _Place | None:
+    """All that the metrics see of a commit."""
+    if found is None or found[0] > len(outcome.top):
+        return None
+    return _Place(found[0], outcome.grade.confident[found[0] - 1])
+
+
+def _order(is_expected: bool, was: _Place | None, now: _Place | None) -> int:
+    if is_expected and was != now:
+        return 0 if now is None else 1
+    return 2 if now and (was is None or now.is_confident > was.is_confident) else 3
+
+
+def explain_risks(outcome: Outcome, result: Result) -> list[Line]:
+    lines, options = [], result.options
     if near := near_threshold(outcome, options):
         what = "expected" if outcome.case.should_match else "unwanted"
         margin = (
             f"at {near.confidence:g}, with the threshold at {options['confidence_threshold']:g}"
         )
         lines.append(Line(f"{what} {near.short_hash} is {margin}", near.subject))
-    if outcome.case.case_id in report.slipped_to_last_place and (hit := outcome.hit):
+    if outcome.case.case_id in result.slipped_to_last_place and (hit := outcome.hit):
         slip = f"has slipped to rank {options['top_k']}, the last that counts"
         lines.append(Line(f"expected {hit.short_hash} {slip}", hit.subject))
     if tied := tied_at_cutoff(outcome, options):
         tie = f"tied at {tied.confidence:g} for place {options['top_k']}, the last that counts"
         lines.append(Line(f"expected {tied.short_hash} is {tie}", tied.subject))
     return lines
-
-
-def explain_instability(outcome: Outcome) -> list[Line]:
-    return [Line(f"the repeats differ, and the worst {'passes' if outcome.passed else 'fails'}")]

@@ -4,16 +4,16 @@ from matchrun.cases.case import Case
 from matchrun.matchers.whylog.building import FIXTURE_MEETING_ID, match_response
 from matchrun.plumbing.files import JsonObject, json_line, pretty_json
 from matchrun.plumbing.strict_json import parse_json
-from matchrun.reports.report import Report
+from matchrun.reports.content.result import Result
 from matchrun.scoring.outcomes import judge_repeats
 from matchrun.store import responses
 
 
-def render(report: Report) -> str | None:
+def render(result: Result) -> str | None:
     """The same answers give the same bytes. None if a case has no answer."""
-    run = report.run
+    run = result.run
     answers = [
-        judge_repeats(case, run.answers[case.case_id], report.options).answer for case in run.cases
+        judge_repeats(case, run.answers[case.case_id], result.options).answer for case in run.cases
     ]
     if any(answer.error is not None for answer in answers):
         return None

@@ -1,0 +1,1 @@
+"""What a report says, as data. Nothing here knows of a format."""

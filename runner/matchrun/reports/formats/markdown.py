@@ -1,0 +1,95 @@
+"""A pull request comment or a job summary."""
+
+import re
+from collections.abc import Iterator
+from itertools import groupby
+
+from matchrun.plumbing.text import clip, printable
+from matchrun.reports.content.figures import Table
+from matchrun.reports.content.result import Result
+from matchrun.reports.content.screenful import (
+    COLUMNS,
+    Headline,
+    Listing,
+    Piece,
+    Remarks,
+    screenful,
+    to_the_edge,
+)
+
+_MOST_LINES_OF_AN_ERROR = 10
+_PLAIN_WORD = re.compile(r"\(?([A-Za-z]+([-'][A-Za-z]+)*|[+-]?\d[\d,]*(\.\d+)?%?|[=→])\)?[,;:.]?")
+
+
+def render(result: Result) -> str:
+    return "\n\n".join(map("\n".join, screenful(result, _lay_out))) + "\n"
+
+
+def render_no_verdict(why: str) -> str:
+    lines = [
+        literal(clip(line, 3 * COLUMNS)) for line in why.splitlines()[:_MOST_LINES_OF_AN_ERROR]
+    ]
+    return "## matchrun: NO VERDICT\n\n" + "".join(f"- {line}\n" for line in lines)
+
+
+def literal(text: str) -> str:
+    """A code span: only there does GitHub leave `@name`, `#63`, `:bug:` and links alone."""
+    text = printable(text).strip()
+    fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
+    padding = " " if "`" in text else ""
+    return f"{fence}{padding}{text}{padding}{fence}" if text else ""
+
+
+def literal_cell(text: str) -> str:
+    # A table ends its cell at a bare pipe, even inside a code span.
+    return literal(text).replace("|", "\\|")
+
+
+def _prose(text: str) -> str:
+    """A sentence may quote a user's text, so all but its plain words go in code spans."""
+    runs = groupby(text.split(), key=lambda word: bool(_PLAIN_WORD.fullmatch(word)))
+    return " ".join((str if is_plain else _quoted)(" ".join(run)) for is_plain, run in runs)
+
+
+def _quoted(words: str) -> str:
+    bare = words.rstrip(",;:.")
+    return literal(bare) + words[len(bare) :]
+
+
+def _lay_out(piece: Piece) -> list[str]:
+    match piece:
+        case Headline(title, _, text):
+            return [f"## matchrun: {title.upper()}", _prose(text)]
+        case Remarks(_, sentences):
+            parts = ((_prose(text), literal(command)) for text, command in sentences)
+            return [f"- {': '.join(filter(None, part))}" for part in parts]
+        case Listing():
+            return list(_listing(piece))
+        case Table():
+            return list(_table(piece))
+
+
+def _listing(listing: Listing) -> Iterator[str]:
+    heading, rest = f"- **{_prose(listing.heading)}**", listing.rest(literal)
+    if listing.is_one_line:
+        yield f"{heading}: {rest}" if rest else heading
+        return
+    yield heading
+    for case in listing.told:
+        yield _filled(f"  - {literal(case.name)}", case.title)
+        for line in case.lines:
+            yield _filled(f"    - {_prose(line.text)}", line.subject)
+    if rest:
+        yield f"  - {rest}"
+
+
+def _filled(start: str, text: str) -> str:
+    return f"{start} {literal(to_the_edge(start, text))}".rstrip()
+
+
+def _table(table: Table) -> Iterator[str]:
+    rows = [table.headings, ["---", *["--:"] * (len(table.headings) - 1)]]
+    for name, cells in table.rows:
+        values = (f"{cell.value} {cell.change}".strip() for cell in cells)
+        rows.append([literal_cell(clip(name, 28)), *values])
+    return (f"| {' | '.join(row)} |" for row in rows)
