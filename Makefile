@@ -1,5 +1,5 @@
 .DEFAULT_GOAL := help
-.PHONY: help run release-check cron corpus-add corpus-load accept diff fixtures study test check floors mutants bench pins
+.PHONY: help run release-check cron corpus-add corpus-load record cassette-prune accept diff fixtures study test check floors mutants bench pins
 
 PYTHON ?= python3
 VENV ?= .venv
@@ -7,7 +7,7 @@ BIN := $(VENV)/bin
 FIXTURE ?= fixtures/match-response.json
 
 # These reach matchrun as variables, so a URL is neither echoed nor read by a shell.
-SETTINGS := URL REPOSITORY_ID TARGET CASES BASELINE CORPUS REPO
+SETTINGS := URL REPOSITORY_ID TARGET CASES BASELINE CORPUS REPO START CASSETTE
 unexport $(SETTINGS)
 $(foreach name,$(SETTINGS),$(if $(value $(name)),$(eval export MATCHRUN_$(name) := $$(value $(name)))))
 
@@ -25,14 +25,14 @@ WITH_ARGS := $(BIN)/python -c 'import os, shlex, sys; sys.tracebacklimit = 0; \
 MATCHRUN = $(REFUSE_EMPTY)$(WITH_ARGS) $(BIN)/matchrun
 
 # Only `run` and `fixtures` use the sample, and only when nothing points elsewhere.
-ELSEWHERE := $(foreach name,URL MATCHER REPOSITORY_ID TARGET CASES CORPUS,$(filter-out undefined,$(origin MATCHRUN_$(name)))) \
-	$(filter --url% --target% --matcher% --repo% --cases% --corpus% --sample,$(ARGS)) $(wildcard matchrun.toml) \
+ELSEWHERE := $(foreach name,URL START MATCHER REPOSITORY_ID TARGET CASES CORPUS,$(filter-out undefined,$(origin MATCHRUN_$(name)))) \
+	$(filter --url% --start% --target% --matcher% --repo% --cases% --corpus% --sample,$(ARGS)) $(wildcard matchrun.toml) \
 	$(filter command,$(origin REPO))
 OR_SAMPLE := $(if $(strip $(ELSEWHERE)),,--sample)
 
 help: ## Show this list
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' Makefile
-	@echo 'Variables: URL= REPOSITORY_ID= TARGET= CASES= BASELINE= CORPUS= REPO=, and ARGS= for more flags.'
+	@echo 'Variables: URL= REPOSITORY_ID= TARGET= CASES= BASELINE= CORPUS= REPO= START= CASSETTE=, and ARGS= for more flags.'
 
 run: $(VENV)/.has-core ## Run the cases against URL= or TARGET=; with neither, the sample
 	@$(MATCHRUN) run $(OR_SAMPLE)
@@ -48,6 +48,12 @@ corpus-add: $(VENV)/.has-core ## Write or extend CORPUS= with the commits of REP
 
 corpus-load: $(VENV)/.has-core ## Index CORPUS= at URL= or TARGET=; it is paid for
 	@$(MATCHRUN) corpus load
+
+record: $(VENV)/.has-core ## Run START= or TARGET=, and ask Gemini what CASSETTE= lacks; it is paid for
+	@$(MATCHRUN) run --record
+
+cassette-prune: $(VENV)/.has-core ## Remove from CASSETTE= what no case or commit uses
+	@$(MATCHRUN) cassette prune
 
 accept: $(VENV)/.has-core ## Take the newest run into the baseline
 	@$(MATCHRUN) accept

@@ -1,4 +1,4 @@
-"""The steps of docs/adopting.md and docs/deciding.md, taken from the pages."""
+"""The steps of docs/pull-requests.md and docs/deciding.md, taken from the pages."""
 
 import os
 import re
@@ -10,12 +10,14 @@ from pathlib import Path
 import pytest
 import uv
 
-from tests.support.builders import commit
+from tests.support.builders import case, write
+from tests.support.gemini import FakeGemini
 from tests.support.repository import GitRepository
 from tests.support.shared import ROOT
 from tests.test_manual import blocks, shell
 
-PAGE = "docs/adopting.md"
+PAGE = "docs/pull-requests.md"
+SERVICE = ROOT / "tests/support/small_whylog.py"
 PLACEHOLDER = "https://git.example.com/YOUR-TEAM/matchrun.git"
 
 
@@ -61,33 +63,37 @@ def succeeded(done):
     return done.stdout
 
 
-def test_a_service_adopts_matchrun_and_its_job_stops_a_regression(
-    tmp_path, published, repo, service
+def test_a_service_in_a_monorepo_adopts_matchrun_and_its_job_stops_a_regression(
+    tmp_path, published, repo
 ):
-    fix = repo.commit("Retry a failed upload", {".gitignore": "*.pyc", "upload.py": "retry = 3\n"})
-    service.commits["Retry a failed upload"] = [commit("", commit_hash=fix)]
-    laptop = machine(tmp_path / "laptop", published)
-    install, start, first_run, accept = blocks(PAGE, "sh")
+    fix = repo.commit("retry a failed upload", {"ai/.gitignore": "*.log\nseen.json\n"})
+    repo.commit("add the service", {"ai/service.py": SERVICE.read_text("utf-8")})
+    laptop, folder = machine(tmp_path / "laptop", published), repo.path / "ai"
+    install, record, prune = blocks(PAGE, "sh")
 
-    assert laptop("matchrun --version", repo.path).returncode == 127
-    succeeded(laptop(install + start, repo.path))
-    settings = repo.path / "matchrun.toml"
-    settings.write_text(settings.read_text().replace("http://localhost:8000", service.url))
-    cases = blocks(PAGE, "json")[0].replace("1a2b3c4", fix[:7])
-    (repo.path / "cases/golden.json").write_text(cases)
-    assert "1 of 1 case pass" in succeeded(laptop(first_run + accept, repo.path))
+    assert laptop("matchrun --version", folder).returncode == 127
+    succeeded(laptop(install, folder))
+    settings, (target,) = folder / "matchrun.toml", blocks(PAGE, "toml")
+    commented = "".join(f"# {line}\n" for line in target.splitlines())
+    ours = target.replace("uv run uvicorn app.main:app --port", f"{sys.executable} service.py")
+    settings.write_text(settings.read_text().replace(commented, ours))
+    write(folder / "cases/golden.json", [case("retry a failed upload", expected_commit_hashes=fix)])
+    with FakeGemini() as gemini:
+        paid = {"GOOGLE_GEMINI_BASE_URL": gemini.url, "GEMINI_API_KEY": "a-paid-key"}
+        assert "1 of 1 case pass" in succeeded(laptop(record + prune, folder, **paid))
     assert repo.git("status", "--porcelain") == ""
 
-    checkout, runner = tmp_path / "checkout", machine(tmp_path / "runner", published)
-    repo.git("clone", "--quiet", ".", checkout)
-    install, gate, publish = re.findall(r" run: (.*)", blocks(PAGE, "yaml")[0])
-    succeeded(runner(install, checkout))
+    runner = machine(tmp_path / "runner", published)
+    repo.git("clone", "--quiet", ".", tmp_path / "checkout")
+    workflow = blocks(PAGE, "yaml")[0]
+    folder = tmp_path / "checkout" / re.search(r"working-directory: (.*)", workflow)[1]
+    _, install, gate, publish = re.findall(r" run: (.*)", workflow)
+    succeeded(runner(install, folder))
     for code, title in [(0, "PASS"), (1, "FAIL")]:
-        job = {"MATCHRUN_URL": service.url, "MATCHRUN_TOKEN": "", "GITHUB_SHA": repo.head}
-        assert runner(gate, checkout, **job).returncode == code
-        succeeded(runner(publish, checkout, GITHUB_STEP_SUMMARY=f"{title}.md"))
-        assert (checkout / f"{title}.md").read_text("utf-8").startswith(f"## matchrun: {title}")
-        service.commits.clear()
+        assert runner(gate, folder).returncode == code
+        succeeded(runner(publish, folder, GITHUB_STEP_SUMMARY=f"{title}.md"))
+        assert (folder / f"{title}.md").read_text("utf-8").startswith(f"## matchrun: {title}")
+        write(folder / "code.json", {"floor": 101})
 
 
 def test_each_pull_request_has_a_concurrency_group_of_its_own():

@@ -20,7 +20,7 @@ from tests.support.shared import ROOT
 # What `make test` was given must not reach the makes that the tests start.
 MAKE_VARIABLES = {
     *("PYTHON", "VENV", "ARGS", "FIXTURE"),
-    *("URL", "REPOSITORY_ID", "TARGET", "CASES", "BASELINE", "CORPUS", "REPO"),
+    *("URL", "REPOSITORY_ID", "TARGET", "CASES", "BASELINE", "CORPUS", "REPO", "START", "CASSETTE"),
 }
 
 

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from matchrun.api.cases import export_cases as export_cases
     from matchrun.api.cases import import_backend as import_backend
     from matchrun.api.cases import import_cases as import_cases
+    from matchrun.api.cassette import prune_cassette as prune_cassette
     from matchrun.api.compare import compare as compare
     from matchrun.api.corpus import add_to_corpus as add_to_corpus
     from matchrun.api.diff import diff as diff
@@ -35,6 +36,7 @@ if TYPE_CHECKING:
     from matchrun.cases.reader import read_cases as read_cases
     from matchrun.matchers.failures import TransientError as TransientError
     from matchrun.matchers.whylog.service import WhyLog as WhyLog
+    from matchrun.matchers.whylog.started.matcher import StartedWhyLog as StartedWhyLog
     from matchrun.plumbing.errors import MatchrunError as MatchrunError
     from matchrun.reports.report import Report as Report
     from matchrun.scoring.metrics import METRICS as METRICS
@@ -51,6 +53,7 @@ _HOMES = {
     "Query": "answers",
     "Recommendation": "answers",
     "WhyLog": "matchers.whylog.service",
+    "StartedWhyLog": "matchers.whylog.started.matcher",
     "TransientError": "matchers.failures",
     "run": "api.run",
     "run_sync": "api.run",
@@ -63,6 +66,7 @@ _HOMES = {
     "tune": "api.tune",
     "history": "api.history",
     "prune": "api.prune",
+    "prune_cassette": "api.cassette",
     "Report": "reports.report",
     "Metric": "scoring.metrics",
     "METRICS": "scoring.metrics",

@@ -21,6 +21,7 @@ from typing_extensions import TypedDict
 from matchrun.plumbing.options import GIVEN, Option
 
 MAX_K = 1000
+DEFAULT_CASSETTE = Path("cases/cassette")
 
 
 def _within_the_limit(top_k: int, info: ValidationInfo) -> int:
@@ -179,6 +180,16 @@ class Connecting(TypedDict, total=False):
         Option("Header names, each with the variable of its value.", "TABLE", {}, flag=None),
     ]
     ca_file: Annotated[Path | None, Option("The CAs to trust, as PEM.", "FILE")]
+
+
+class Starting(TypedDict, total=False):
+    """A service of its own."""
+
+    start: Annotated[str | None, Option("A shell command that serves it on $PORT.", "COMMAND")]
+    cassette: Annotated[PathName, Option("Gemini's recorded answers.", "DIR", DEFAULT_CASSETTE)]
+    record: Annotated[
+        bool, Option("Ask Gemini what the cassette lacks. It is paid for.", is_setting=False)
+    ]
 
 
 class Searching(TypedDict, total=False):

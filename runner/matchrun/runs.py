@@ -48,12 +48,14 @@ class BuiltIn(Record):
 
 
 class Target(Record):
-    """The matcher that a run asked. One of `url`, `matcher` and `function` is set."""
+    """The matcher that a run asked. One of `url`, `started`, `matcher` and `function` is set."""
 
     name: str
     """The target's folder under `results/`."""
     url: str | None = None
     """A service's base URL, without credentials or query."""
+    started: str | None = None
+    """A digest of the command that started a service. The command itself may hold a secret."""
     repository_ids: tuple[int, ...] = ()
     matcher: str | None = None
     """What the built-in matcher indexed, and how it searched."""
@@ -72,8 +74,16 @@ class Target(Record):
         tip = None if indexed == "the sample" else indexed.rpartition(" at ")[2]
         return stored | {"built_in": BuiltIn(tip=tip, helper=indexed != words)}
 
+    @classmethod
+    def started_by(cls, command: str, repository_ids: tuple[int, ...] = ()) -> "Target":
+        digest = hashlib.sha256(ascii(command).encode()).hexdigest()[:8]
+        name = derived_name("started", digest, repository_ids)
+        return cls(name=name, started=digest, repository_ids=repository_ids)
+
     @property
     def description(self) -> str:
+        if self.started:
+            return f"the started service {self.started}"
         return self.url or self.function or f"built-in matcher on {self.matcher}"
 
 
@@ -126,7 +136,7 @@ class Header(Record):
     def is_like(self, other: "Header") -> bool:
         """Whether both are runs of one routine, and neither is a trial beside the other."""
         ours, theirs = (
-            (h.target.url, h.target.function, h.target.repository_ids) for h in (self, other)
+            (t.url, t.started, t.function, t.repository_ids) for t in (self.target, other.target)
         )
         same_options = self.gate_options == other.gate_options
         return ours == theirs and same_options and self.has_the_case_file_of(other)

@@ -225,6 +225,8 @@ def _as_recorded(run: Header, repo: Path | None) -> Matcher:
 
         protocol = read(Searching, {"protocol": run.options["protocol"]})["protocol"]
         return WhyLog(run.target.url, run.target.repository_ids, protocol=protocol)
+    if run.target.started:
+        raise InputError("the run started its service; give the same start command to probe it")
     if (how := run.target.built_in) is None:
         # Never imported by that name: reading a snapshot must not run code.
         raise InputError(f"the run asked {run.target.function}; name that matcher to probe it")

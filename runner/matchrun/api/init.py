@@ -17,6 +17,15 @@ _SETTINGS = """\
 [targets.local]
 url = "http://localhost:8000"
 repository_id = [1]  # The ids under which the service indexed your commits.
+
+# To judge this folder's own code with no Gemini key, uncomment these and follow pull-requests.md in
+# matchrun's manual.
+# [targets.pr]
+# repository_id = [1]
+# corpus = "cases/corpus.json"
+# repo = ["."]
+# start = "uv run uvicorn app.main:app --port $PORT"
+# cassette = "cases/cassette"
 """
 
 _CASES = {

@@ -67,7 +67,7 @@ async def load_corpus(
     folder, retrier = _record_folder(service, chosen), Retrier(chosen, service.redact)
     with folder.locked():
         record = Record(folder.path / "loaded")
-        session = service.session(Setup(retrier, frozenset(), folder.scratch_file))
+        session = service.session(Setup(retrier, (), folder.scratch_file))
         loader = Loader(session, retrier, searched, clones, record, recheck=recheck)
         try:
             async with ending(session, retrier):
@@ -95,8 +95,19 @@ async def load_corpus(
     return Load(len(searched.entries), len(due), len(doubtful), refused, is_reworded)
 
 
-def on_corpus(matcher: Matcher, corpus: Corpus, repo: Iterable[str], place: Place) -> Matcher:
+def on_corpus(
+    matcher: Matcher,
+    corpus: Corpus,
+    repo: Iterable[str],
+    place: Place,
+    on_progress: Callable[[int, int], None] | None = None,
+) -> Matcher:
     """`matcher`, searching `corpus` in place of its live index."""
+    if matcher.target.started:
+        from matchrun.matchers.whylog.started.matcher import StartedOnCorpus, StartedWhyLog
+
+        assert isinstance(matcher, StartedWhyLog)
+        return StartedOnCorpus(matcher, corpus, open_clones(repo), on_progress)
     service = _for_a_corpus(matcher)
     record = Record(_record_folder(service, place).path / "loaded")
     places, clones = list(repo), open_clones(repo)
@@ -109,6 +120,8 @@ def on_corpus(matcher: Matcher, corpus: Corpus, repo: Iterable[str], place: Plac
 
 
 def _for_a_corpus(matcher: Matcher) -> WhyLog:
+    if matcher.target.started:
+        raise InputError("a started service needs no loading, since each run fills it")
     if not isinstance(matcher, WhyLog):
         raise InputError("a corpus goes with a service, since matchrun must index it there")
     if matcher.meeting_id:

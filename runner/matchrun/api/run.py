@@ -40,7 +40,7 @@ from matchrun.store.writer import SnapshotWriter
 MAX_ANSWERS = 2_000_000
 
 OnProgress = Callable[[int, int], None]
-"""Gets how many answers have arrived, and how many are due."""
+"""Gets how many answers have arrived, of how many. A started service's commits go first."""
 
 
 class RunKeywords(Place, Filter, OnCorpus, ThisRun, Asking, Scoring, Gating):
@@ -58,6 +58,7 @@ async def run(
 
     `matcher` is a `WhyLog`, or a function from a `Query` to a list of `Recommendation`s.
     With `corpus`, a `WhyLog` searches that file's commits, which `load_corpus` has indexed.
+    A `StartedWhyLog` is started, filled with them from the clones in `repo`, and ended.
 
     A red gate and a matcher that fails are in the report, and raise nothing. `MatchrunError` is
     raised for bad input, a locked target and a full disk. A run never changes a baseline.
@@ -67,7 +68,7 @@ async def run(
     if corpus:
         from matchrun.api.loading import on_corpus
 
-        matcher = on_corpus(matcher, corpus, chosen["repo"], chosen)
+        matcher = on_corpus(matcher, corpus, chosen["repo"], chosen, on_progress)
     every_case, selection = cases_from(cases), Selection.of(chosen)
     selected = selection.require(every_case)
     if corpus and (chosen["min"] or chosen["fail_on_failure"]):

@@ -114,13 +114,12 @@ async def workers_for(
     every_case: Sequence[Case],
     top_k: int,
     limits: Asking,
-    scratch_file: Path,
+    scratch_file: Path | None,
     accepted: Run | None = None,
 ) -> AsyncIterator[Workers]:
     """Workers that have until the deadline. Raises `StopRunError` if the asking ends early."""
     retrier = Retrier(limits, matcher.redact)
-    application_ids = frozenset(case.application_id for case in every_case)
-    session = matcher.session(Setup(retrier, application_ids, scratch_file, accepted))
+    session = matcher.session(Setup(retrier, every_case, scratch_file, accepted))
     async with ending(session, retrier):
         await session.open()
         yield Workers(matcher, session, retrier, every_case, top_k)

@@ -9,7 +9,7 @@ import typer
 from matchrun.api.corpus import add_to_corpus
 from matchrun.cli import options as o
 from matchrun.cli.options import with_flags
-from matchrun.cli.settings import Settings, load_settings
+from matchrun.cli.settings import corpus_file, load_settings
 from matchrun.cli.streams import choose_log, confirmed, emit_lines, progress_bar
 from matchrun.cli.targets import configured_matcher, run_with
 from matchrun.curation.checkouts import open_repository
@@ -40,7 +40,7 @@ def add(
 ) -> None:
     """Write or extend a corpus with the commits of a history. It holds hashes, and no code."""
     settings = load_settings({**flags, "target": target, "repository_id": repository_id})
-    path, places = _corpus_file(settings), list(settings["repo"])
+    path, places = corpus_file(settings), list(settings["repo"])
     ids = [open_repository(place)[1] for place in places]
     if ids == [None] and len(settings["repository_id"]) == 1:
         ids = [*settings["repository_id"]]
@@ -73,7 +73,7 @@ def load(
 
     choose_log(verbose=verbose, as_json=log_json, quiet=quiet)
     settings = load_settings(flags)
-    path = _corpus_file(settings)
+    path = corpus_file(settings)
     if settings["url"] is None:
         raise InputError("no service to load: pass --url, or a --target that has a url")
     service, keywords = configured_matcher(settings), only(LoadKeywords, settings)
@@ -87,12 +87,6 @@ def load(
         work = load_corpus(*given, recheck=recheck, on_progress=on_progress, **keywords)
         done = run_with(service, work)
     emit_lines(() if quiet else _outcome(done, path))
-
-
-def _corpus_file(settings: Settings) -> Path:
-    if not settings["corpus"]:
-        raise InputError("no corpus: pass --corpus FILE, or set corpus")
-    return Path(settings["corpus"])
 
 
 def _costs(plan: "Load", service: str) -> Iterator[str]:

@@ -23,17 +23,17 @@ from matchrun.cli.signals import run_until_signal
 from matchrun.cli.streams import choose_log, emit, emit_json, say
 from matchrun.cli.targets import configured_matcher, run_with
 from matchrun.matchers.whylog.connection import Address
-from matchrun.options import Asking, Connecting, OnCorpus
+from matchrun.options import Asking, Connecting, OnCorpus, Starting
 from matchrun.plumbing.errors import InputError
 from matchrun.plumbing.options import only
-from matchrun.runs import Header
+from matchrun.runs import Header, Target
 from matchrun.store.folder import locate
 from matchrun.store.reader import is_snapshot, read_snapshot
 
 Probe = Annotated[bool, o.option("--probe", "Ask the run's service too. It is paid for.", o.TARGET)]
 
 
-class Flags(ReadingFlags, OnCorpus, Connecting, Asking):
+class Flags(ReadingFlags, OnCorpus, Connecting, Starting, Asking):
     pass
 
 
@@ -47,15 +47,15 @@ def command(
 ) -> None:
     """Say why each failing case of a run fails, and count the causes."""
     choose_log(verbose=verbose)
-    if not probe and flags.keys() & {"url", "matcher", "headers"}:
-        raise InputError("--url, --matcher and --header go with --probe")
+    if not probe and flags.keys() & {"url", "matcher", "headers", *Starting.__annotations__}:
+        raise InputError("the flags that name or reach a matcher go with --probe")
     settings = load_settings(only(ReadingFlags, flags))
     path = locate(run, place_of(settings))
     stored = read_snapshot(path).header if is_snapshot(path) else None
     header, its_target = stored if probe else None, {"target": stored and stored.target.name}
 
     probing = _probe_settings(header, flags) if header else settings
-    is_configured = header and (probing["url"] or probing["matcher"])
+    is_configured = header and (probing["url"] or probing["start"] or probing["matcher"])
     asked = configured_matcher(probing) if is_configured else None
     work = explain(
         path,
@@ -83,18 +83,20 @@ def _probe_settings(run: Header, flags: Mapping[str, object]) -> Settings:
     for settings in (own, load_settings(flags)):
         if _names_the_matcher(settings, run):
             return only(Settings, {**settings, **_secrets_to_drop(settings, run), **as_the_run})
-    if "url" in flags or "matcher" in flags:
+    if flags.keys() & {"url", "start", "matcher"}:
         raise InputError(f"the run asked {run.target.description}, and so must a probe")
     if run.target.url and (own["token"] or own["header_env"]):
         say(f"the settings are not for {run.target.url}, so it gets no token and no headers")
     url = SecretStr(run.target.url) if run.target.url else None
-    bare: Table = {"url": url, "matcher": None, "token": None, "header_env": {}}
+    bare: Table = {"url": url, "start": None, "matcher": None, "token": None, "header_env": {}}
     return only(Settings, {**own, **bare, **as_the_run})
 
 
 def _names_the_matcher(settings: Settings, run: Header) -> bool:
     if url := settings["url"]:
         return _is_the_url(url.get_secret_value(), run)
+    if command := settings["start"]:
+        return Target.started_by(command).started == run.target.started
     return settings["matcher"] is not None and settings["matcher"] == run.target.function
 
 

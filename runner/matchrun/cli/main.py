@@ -37,6 +37,7 @@ COMMANDS = (
     "serve",
     "cases",
     "corpus",
+    "cassette",
     "study",
 )
 

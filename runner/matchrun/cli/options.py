@@ -64,6 +64,7 @@ Helper = Annotated[
 Target = Annotated[str | None, option("--target", "Take its settings.", None, "NAME")]
 Yes = Annotated[bool, option("--yes", "Do not ask for a confirmation.")]
 
+DryRun = Annotated[bool, option("--dry-run", "List what would go, and remove nothing.")]
 Json = Annotated[bool, option("--json", "Print one JSON object.", OUTPUT)]
 Quiet = Annotated[bool, option("--quiet", "Print nothing unless there is trouble.", OUTPUT)]
 Verbose = Annotated[bool, option("--verbose", "Log each run, attempt and case.", OUTPUT)]

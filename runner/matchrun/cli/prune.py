@@ -13,13 +13,12 @@ from matchrun.options import Place
 from matchrun.plumbing.text import counted
 
 Keep = Annotated[int, typer.Option(min=0, metavar="N", help="How many of the newest runs stay.")]
-DryRun = Annotated[bool, o.option("--dry-run", "List what would go, and remove nothing.")]
 
 
 @with_flags
 def command(
     keep: Keep,
-    dry_run: DryRun = False,
+    dry_run: o.DryRun = False,
     quiet: o.Quiet = False,
     **flags: Unpack[Place],
 ) -> None:

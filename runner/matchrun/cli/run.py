@@ -20,6 +20,8 @@ from matchrun.plumbing.files import bundled
 from matchrun.plumbing.options import only
 from matchrun.reports.files import Files
 
+_YOUR_MATCHER = {"url", "start", "matcher", "target"}
+
 
 class Flags(Settings, Files):
     pass
@@ -42,10 +44,12 @@ def command(
     repo = None if _asks_a_corpus(settings, flags, until or helper) else _one_clone(flags)
     if sample or repo or settings["matcher"]:
         settings["corpus"] = flags.get("corpus")  # The setting is for services.
-    yours = {"--url, --matcher or --target": flags.keys() & {"url", "matcher", "target"}}
+    yours = {"--url, --start, --matcher or --target": flags.keys() & _YOUR_MATCHER}
     check_flags(yours | {"--repo": repo, "--sample": sample}, until, helper)
     if "meeting_id" in flags and (sample or repo or settings["matcher"]):
         raise InputError("--meeting-id goes with a service that holds the meeting")
+    if flags.keys() & {"cassette", "record"} and (sample or repo or not settings["start"]):
+        raise InputError("--cassette and --record go with --start, or with a target that has start")
     if sample or repo:
         # What the settings say of the team's own matcher does not hold for the built-in one.
         settings["target"], settings["baseline"] = None, flags.get("baseline")
@@ -54,9 +58,11 @@ def command(
     asked = None if sample or repo else configured_matcher(settings)
     is_the_sample = sample and "cases" not in flags
     cases = bundled("sample/cases.json") if is_the_sample else case_file(settings)
-    files = claim(flags, cases, settings["baseline"], settings["ca_file"], settings["against"])
+    inputs = settings["baseline"], settings["ca_file"], settings["against"], settings["cassette"]
+    files = claim(flags, cases, *inputs)
     asked = asked or built_in_matcher(repo, until, helper)
-    with progress_bar(wanted=not (quiet or verbose or log_json)) as on_progress:
+    doing = "Indexing, then asking" if asked.target.started else "Asking"
+    with progress_bar(wanted=not (quiet or verbose or log_json), doing=doing) as on_progress:
         work = run(cases, asked, on_progress=on_progress, **only(RunKeywords, settings))
         report = run_with(asked, work)
     deliver(report, files, json=json, quiet=quiet)
@@ -64,8 +70,10 @@ def command(
 
 def _asks_a_corpus(settings: Settings, flags: Flags, has_built_in_flags: object) -> bool:
     """Then `--repo` names its clones. Otherwise it selects the built-in matcher."""
-    is_set = settings["corpus"] and settings["url"] and not has_built_in_flags
-    return bool("corpus" in flags or is_set)
+    is_set = (
+        settings["corpus"] and (settings["url"] or settings["start"]) and not has_built_in_flags
+    )
+    return bool(flags.keys() & {"corpus", "start"} or is_set)
 
 
 def _one_clone(flags: Flags) -> Path | None:

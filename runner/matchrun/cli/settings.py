@@ -21,17 +21,19 @@ from matchrun.options import (
     Reading,
     Scoring,
     Searching,
+    Starting,
     ThisRun,
 )
 from matchrun.plumbing.errors import InputError
 from matchrun.plumbing.files import read_bytes
 from matchrun.plumbing.options import Option, about_unknown, checked, declared, only, read
 from matchrun.plumbing.text import likely_meant
+from matchrun.runs import Target
 from matchrun.store.protection import SETTINGS_FILE
 from matchrun.store.reader import is_snapshot
 
 _PREFIX = "MATCHRUN_"
-_WHAT_TO_ASK = ("url", "matcher")
+_WHAT_TO_ASK = ("url", "start", "matcher")
 _BY_METRIC = ("min", "max", "max_drop")
 
 Table = dict[str, Any]
@@ -44,7 +46,17 @@ class CaseFile(TypedDict, total=False):
 
 
 class Settings(
-    Connecting, Searching, OnCorpus, Place, CaseFile, Filter, ThisRun, Scoring, Gating, Asking
+    Connecting,
+    Starting,
+    Searching,
+    OnCorpus,
+    Place,
+    CaseFile,
+    Filter,
+    ThisRun,
+    Scoring,
+    Gating,
+    Asking,
 ):
     """The flags of `run`. Most are also keys of `matchrun.toml` and `MATCHRUN_*` variables."""
 
@@ -80,7 +92,7 @@ def _refuse_a_near_miss(name: str, targets: Iterable[str]) -> None:
 
 
 def _overridden(lower: Table, higher: Mapping[str, Any]) -> Table:
-    """Limits are overridden metric by metric, and a URL and a Python matcher replace each other."""
+    """Limits are overridden metric by metric, and the ways to name a matcher as one."""
     if any(key in higher for key in _WHAT_TO_ASK):
         lower = {key: value for key, value in lower.items() if key not in _WHAT_TO_ASK}
     limits: Table = dict(checked(Gating, {key: higher.get(key) for key in _BY_METRIC}))
@@ -93,11 +105,13 @@ def _from_home(value: object) -> object:
 
 
 def place_of(settings: Settings) -> Place:
-    """A target is its name, or else its URL and repository ids."""
+    """A target is its name, or else its URL or command, and its repository ids."""
     place = only(Place, settings)
     if not place["target"] and (url := settings["url"]):
         address = Address.parse(url.get_secret_value())
         place["target"] = address.target_name(settings["repository_id"])
+    elif not place["target"] and (command := settings["start"]):
+        place["target"] = Target.started_by(command, settings["repository_id"]).name
     return place
 
 
@@ -106,6 +120,12 @@ def case_file(settings: CaseFile) -> Path:
     if found is None:
         raise InputError(f"no case file: pass --cases, or create {DEFAULT_CASE_FILES[-1]}")
     return found
+
+
+def corpus_file(settings: OnCorpus) -> Path:
+    if not settings["corpus"]:
+        raise InputError("no corpus: pass --corpus FILE, or set corpus")
+    return Path(settings["corpus"])
 
 
 class ReadingFlags(Reading, CaseFile):
@@ -133,10 +153,8 @@ def every_table() -> list[Table]:
 
 
 def named_files() -> list[Path]:
-    tables = every_table()
-    named = (
-        table.get(key) for table in tables for key in ("cases", "corpus", "baseline", "ca_file")
-    )
+    keys = "cases", "corpus", "cassette", "baseline", "ca_file"
+    named = (table.get(key) for table in every_table() for key in keys)
     return [Path(os.path.expanduser(path)) for path in named if isinstance(path, str)]  # noqa: PTH111
 
 

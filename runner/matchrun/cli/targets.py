@@ -53,8 +53,12 @@ def built_in_matcher(repo: Path | None, until: str | None, helper: bool) -> Matc
 def configured_matcher(settings: Settings) -> Matcher:
     if settings["target"] is not None:
         check_target_name(settings["target"])  # Before a message can quote it.
-    if settings["matcher"] and settings["url"]:
-        raise InputError("url and matcher name different matchers; give one")
+    if len(given := [key for key in ("url", "start", "matcher") if settings.get(key)]) > 1:
+        raise InputError(f"{' and '.join(given)} name different matchers; give one")
+    if settings["start"]:
+        return _started(settings["start"], settings)
+    if settings["record"]:
+        raise InputError("--record goes with a started service: pass --start, or its --target")
     if settings["matcher"]:
         return ChildMatcher(settings["matcher"], settings["repository_id"], _every_secret(settings))
     if settings["url"] is None:
@@ -75,10 +79,30 @@ def configured_matcher(settings: Settings) -> Matcher:
     )
 
 
+def _started(command: str, settings: Settings) -> Matcher:
+    from matchrun.matchers.whylog.started.matcher import StartedWhyLog
+
+    if settings["meeting_id"]:
+        raise InputError("meeting_id matches a stored meeting, and a started service has none")
+    service = StartedWhyLog(
+        command,
+        settings["repository_id"],
+        cassette=settings["cassette"],
+        record=settings["record"],
+        protocol=settings["protocol"],
+        withhold=[name for known in _connections() for name in known["header_env"].values()],
+    )
+    if settings["target"]:
+        service.how_to_record = f"matchrun run --target {settings['target']} --record"
+    return service
+
+
 def _why_there_is_none(target: str | None) -> str:
     missing = f"{SETTINGS_FILE} is missing from {Path.cwd()}"
     if target is None:
-        ways = "--url with --repository-id, --target NAME, --matcher, --repo DIR or --sample"
+        ways = (
+            "--url with --repository-id, --target NAME, --start, --matcher, --repo DIR or --sample"
+        )
         return f"no target: pass {ways}" + ("" if SETTINGS_FILE.exists() else f" ({missing})")
     if not SETTINGS_FILE.exists():
         return f"the target {target!r} has no url, since {missing}; `matchrun init` writes one"
@@ -91,9 +115,8 @@ def _every_secret(settings: Settings) -> Iterator[str]:
     flags = (flag.partition(":") for flag in settings["headers"])
     headers = [(name.strip().lower(), value.strip()) for name, _, value in flags]
     addresses = []
-    for table in every_table():
-        with suppress(InputError):  # A table that is in use has been checked.
-            known = read(Connecting, only(Connecting, table))
+    for known in _connections():
+        with suppress(InputError):
             if token := known["token"]:
                 headers.append(("authorization", token.get_secret_value().strip()))
             for name, variable in known["header_env"].items():
@@ -101,6 +124,12 @@ def _every_secret(settings: Settings) -> Iterator[str]:
             if url := known["url"]:
                 addresses.append(Address.parse(url.get_secret_value()))
     return secrets_in(addresses, headers)
+
+
+def _connections() -> Iterator[Connecting]:
+    for table in every_table():
+        with suppress(InputError):  # A table that is in use has been checked.
+            yield read(Connecting, only(Connecting, table))
 
 
 def _headers(settings: Settings) -> dict[str, str]:

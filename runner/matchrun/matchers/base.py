@@ -17,9 +17,9 @@ class Setup(NamedTuple):
     """What a session knows of its run."""
 
     retrier: Retrier
-    application_ids: frozenset[int | None]
-    """Those of all cases: an application with one of them answers no other case."""
-    scratch_file: Path
+    cases: Sequence[Case]
+    """All of them, whichever are asked."""
+    scratch_file: Path | None
     """Where to record what a killed run would leave behind in the service."""
     accepted: Run | None = None
     """The baseline's answers."""

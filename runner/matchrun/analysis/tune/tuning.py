@@ -166,7 +166,7 @@ class Tuning:
         for name, ids in (("Wins", self.won), ("Loses", self.lost)):
             named = f"{counted(len(ids), 'case')}: {some_of(ids, 5)}" if ids else "no case."
             yield f"{name} {named}"
-        is_a_service = self.run.header and self.run.header.target.url
+        is_a_service = (run := self.run.header) and (run.target.url or run.target.started)
         if is_a_service and (self.run.top_k or 0) > 10 >= self.options["top_k"]:
             yield "Over K = 10, WhyLog widens its candidate pool. The figures assume that pool."
         threshold = f"confidence_threshold = {self.policy.floor:g}"

@@ -139,6 +139,9 @@ def _refused(status: int, _body: bytes) -> AskError | None:
 
 
 class Indexer:
+    at_a_time: int | None = None
+    """By default, the run's concurrency."""
+
     def __init__(
         self, transport: Transport, retrier: Retrier, corpus: Corpus, record: Record
     ) -> None:
@@ -177,7 +180,7 @@ class Indexer:
             by_commit[entry.commit].append(entry)
         with closing(read_patches(clones.require(list(by_commit)))) as patches:
             items = ((entry, patch) for patch in patches for entry in by_commit[patch.hash])
-            await in_parallel(items, work, self._retrier.limits["concurrency"])
+            await in_parallel(items, work, self.at_a_time or self._retrier.limits["concurrency"])
         if failures:
             number = counted(len(failures), "commit")
             raise FatalError(f"{number} could not be indexed, such as {failures[0]}")
@@ -196,6 +199,9 @@ class Indexer:
         }
         attempts = Attempts(self._retrier, f"commit {entry.commit[:7]}")
         await attempts(partial(self._attempt, entry, request))
+
+    def failed(self, entry: Entry, error: AskError) -> None:
+        """Hears of each analyze run that failed, before it is retried."""
 
     async def status(self, run_id: str) -> JsonObject | None:
         """None once the service has forgotten the run."""
@@ -249,7 +255,7 @@ class Indexer:
                 self._completed(entry, run_id, run.get("result"))
                 return True
             if run["status"] == "failed":
-                return self._failed(entry, str(run.get("error")), started)
+                return self._is_refused(entry, str(run.get("error")), started)
         raise TransientError("the analyze run has not ended yet")
 
     def _completed(self, entry: Entry, run_id: str, result: object) -> None:
@@ -260,7 +266,8 @@ class Indexer:
         self._record.note(entry, summary=summary, state=State.LOADED)
         self._record.note(entry.spare_id, run_id=run_id)
 
-    def _failed(self, entry: Entry, cause: str, started: float) -> bool:
+    def _is_refused(self, entry: Entry, cause: str, started: float) -> bool:
+        """Raises for any other cause."""
         if cause.startswith("400:"):
             reason = "it has only lock, binary or generated files"
             self._record.note(entry, refusal=reason, state=State.REFUSED)
@@ -271,6 +278,7 @@ class Indexer:
         error = from_gemini(text) or TransientError(text, overload=cause.startswith("502:"))
         if isinstance(error, TransientError) and error.overload:
             self._transport.pacer.slow_down(started, error.retry_after)
+        self.failed(entry, error)
         raise error
 
 

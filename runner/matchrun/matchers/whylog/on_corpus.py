@@ -1,7 +1,7 @@
 """Asking a service about a corpus, and making sure that it holds all of it."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from msgspec import structs
@@ -13,11 +13,11 @@ from matchrun.corpus import Corpus, Entry
 from matchrun.matchers.base import Matcher, Session, Setup, query_of
 from matchrun.matchers.failures import AskError, NextStepError
 from matchrun.matchers.retrying import Attempts
-from matchrun.matchers.whylog.indexing import Indexer, Record, State
+from matchrun.matchers.whylog.indexing import Record, State
 from matchrun.matchers.whylog.requests import MAX_TOP_K
 from matchrun.matchers.whylog.responses import MatchResponse
 from matchrun.matchers.whylog.roll_call import SAMPLE_SIZE, RollCall, sample
-from matchrun.matchers.whylog.service import WhyLog
+from matchrun.matchers.whylog.service import WhyLog, WhyLogSession
 from matchrun.plumbing.errors import InputError
 from matchrun.plumbing.hashes import HASH_PATTERN, CommitSet
 from matchrun.plumbing.text import some_of
@@ -36,20 +36,13 @@ class Loaded:
 
 
 class CorpusMatcher(Matcher):
-    """`service`, searching `corpus`. Without `loaded` it is empty, and a session fills it first."""
+    """`service`, searching `corpus`."""
 
-    def __init__(
-        self,
-        service: WhyLog,
-        corpus: Corpus,
-        clones: Clones,
-        loaded: Loaded | None = None,
-        on_progress: Callable[[int, int], None] | None = None,
-    ) -> None:
+    def __init__(self, service: WhyLog, corpus: Corpus, clones: Clones, loaded: Loaded) -> None:
         if service.meeting_id:
             raise InputError("meeting_id matches a stored meeting, which knows no corpus; give one")
         self.service, self.searched, self.clones = service, corpus, clones
-        self._loaded, self.on_progress = loaded, on_progress
+        self._loaded = loaded
         ids = service.target.repository_ids or corpus.repository_ids
         self.target = service.target.model_copy(update={"repository_ids": ids})
         self.redact, self.protocol, self.corpus = service.redact, service.protocol, corpus.digest
@@ -62,15 +55,14 @@ class CorpusMatcher(Matcher):
         self.searched.check(cases, self.target.repository_ids)
 
     def session(self, setup: Setup) -> Session:
-        return _Checked(self, setup, self._loaded) if self._loaded else _Filling(self, setup)
+        return _Checked(self, setup, self._loaded)
 
 
-class _InDisguise(Session):
+class InDisguise(Session):
     """The service sees only aliases and spare ids, and the run only real hashes and ids."""
 
-    def __init__(self, matcher: CorpusMatcher, setup: Setup) -> None:
-        self._matcher, self._setup, self._corpus = matcher, setup, matcher.searched
-        self._service = matcher.service.session(setup)
+    def __init__(self, service: WhyLogSession, corpus: Corpus) -> None:
+        self._service, self._corpus = service, corpus
         self._aliases = CommitSet(entry.alias for entry in self._corpus.entries)
 
     async def open(self) -> None:
@@ -116,21 +108,11 @@ class _InDisguise(Session):
         )
 
 
-class _Filling(_InDisguise):
-    """On an empty service. It sends what another service refused too, since this one may not."""
-
-    async def open(self) -> None:
-        await super().open()
-        indexer = Indexer(self._service.transport, self._setup.retrier, self._corpus, Record())
-        matcher = self._matcher
-        await indexer.index_all(self._corpus.entries, matcher.clones, matcher.on_progress)
-
-
-class _Checked(_InDisguise):
+class _Checked(InDisguise):
     """On a service that may have lost commits. Answers as accepted are their own proof."""
 
     def __init__(self, matcher: CorpusMatcher, setup: Setup, loaded: Loaded) -> None:
-        super().__init__(matcher, setup)
+        super().__init__(matcher.service.session(setup), matcher.searched)
         self._command, self._record = loaded.command, loaded.record
         self._roll = RollCall(self._service, setup.retrier, self._corpus, matcher.clones)
         self._accepted = _listed(setup.accepted) if setup.accepted else {}

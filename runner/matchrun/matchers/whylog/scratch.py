@@ -23,9 +23,9 @@ _ScratchId = Annotated[str, Field(pattern=rf"^{SCRATCH_PREFIX}[a-zA-Z0-9._-]{{1,
 class ScratchLedger:
     """Ids by URL, since one named target may be pointed at several services."""
 
-    def __init__(self, path: Path, url: str) -> None:
+    def __init__(self, path: Path | None, url: str) -> None:
         self._path = path
-        self._by_url = _read(path) if path.exists() else {}
+        self._by_url = _read(path) if path and path.exists() else {}
         self.ids = self._by_url.setdefault(url, [])
 
     def add(self, meeting_id: str) -> None:
@@ -38,7 +38,9 @@ class ScratchLedger:
             self._save()
 
     def _save(self) -> None:
-        write_text(self._path, pretty_json({url: ids for url, ids in self._by_url.items() if ids}))
+        if self._path:
+            held = {url: ids for url, ids in self._by_url.items() if ids}
+            write_text(self._path, pretty_json(held))
 
 
 def _read(path: Path) -> dict[str, list[str]]:

@@ -106,7 +106,9 @@ class WhyLogSession(Session):
     ) -> None:
         ledger = ScratchLedger(setup.scratch_file, connection.address.base)
         self._asked_for, self._meeting_id = protocol, meeting_id
-        self._retrier, self._taken_ids = setup.retrier, setup.application_ids
+        self._retrier = setup.retrier
+        # An application with the id of one case answers no other.
+        self._taken_ids = frozenset(case.application_id for case in setup.cases)
         self.transport = Transport(connection, setup.retrier.pacer, setup.retrier.limits)
         self._scratch = ScratchMeetings(self.transport, ledger)
 
@@ -141,6 +143,11 @@ class WhyLogSession(Session):
             self._scratch.close()
             if self.has_meetings and (left := self._scratch.uncleared()):
                 log.error("could not clear; the next run tries again", meetings=some_of(left))
+
+    async def abandon(self) -> None:
+        """In place of `close`, where the service is about to be thrown away."""
+        await self._scratch.settle(0)
+        await self.transport.close()
 
     async def _probe(self) -> bool:
         """Whether the service stores meetings."""

@@ -1,0 +1,1 @@
+"""A WhyLog that the run starts itself, on an empty index and on recorded answers of Gemini."""
