@@ -69,7 +69,7 @@ class Answer(Struct, frozen=True, gc=False):
     crash: int = 0
     """The spell of the service's own HTTP 500s that hit it last, from 1. It is 0 if none did."""
     shape: Shape | None = None
-    """None where only hashes and confidences were stored."""
+    """None where only hashes and confidences were stored, or are needed."""
     latency_ms: float | None = None
     response: Any = None
     """The whole response, until a snapshot has stored it."""

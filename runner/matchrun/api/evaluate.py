@@ -2,7 +2,7 @@
 
 from typing import Unpack
 
-from matchrun.api.inputs import Cases, cases_from, read_any_run, scoring_for
+from matchrun.api.inputs import Cases, scoring_for, to_score
 from matchrun.cases.selection import Selection
 from matchrun.gate.bounds import Bounds
 from matchrun.gate.gates import apply_gates
@@ -10,7 +10,7 @@ from matchrun.options import Reading
 from matchrun.plumbing.options import read
 from matchrun.reports.report import Report
 from matchrun.scoring.outcomes import judge_all
-from matchrun.store.folder import RunName, locate
+from matchrun.store.folder import RunName
 
 
 class EvaluateKeywords(Reading, Bounds):
@@ -28,8 +28,7 @@ def evaluate(
     Raises `MatchrunError` for input that cannot be read, and for an unfinished run.
     """
     chosen = read(EvaluateKeywords, keywords)
-    run = read_any_run(locate(response, chosen), None if cases is None else cases_from(cases))
-    run = run.filtered(Selection.of(chosen))
+    run = to_score(response, cases, chosen).filtered(Selection.of(chosen))
     options = scoring_for(run, keywords)
     outcomes = judge_all(run.cases, run.answers, options)
     gate = apply_gates(run, outcomes, None, chosen)

@@ -33,14 +33,20 @@ def cases_from(given: Cases) -> list[Case]:
     return cases
 
 
-def read_any_run(path: Path, cases: Sequence[Case] | None) -> Run:
+def read_any_run(path: Path, cases: Sequence[Case] | None, *, to_compare: bool = True) -> Run:
     """A snapshot has its own cases, unless `cases` are given. A saved response needs them."""
     if is_snapshot(path):
         run = read_run(path, cases or ())
         return run if cases is None else run.with_cases(cases)
     if cases is None:
         raise InputError(f"{path} is a saved response, so it needs cases to be scored by")
-    return read_saved_response(path, cases)
+    return read_saved_response(path, cases, to_compare=to_compare)
+
+
+def to_score(name: RunName | None, cases: Cases | None, chosen: Reading) -> Run:
+    """The run that is named, or else the newest, for a command that compares it with no other."""
+    labels = None if cases is None else cases_from(cases)
+    return read_any_run(locate(name, chosen), labels, to_compare=False)
 
 
 def to_choose_by(
@@ -48,7 +54,7 @@ def to_choose_by(
 ) -> tuple[Run, Scoring, Split]:
     """A run, cut to its answered cases that have none of the tags in `apart` or are named."""
     chosen = read(Reading, keywords)
-    run = read_any_run(locate(name, chosen), None if cases is None else cases_from(cases))
+    run = to_score(name, cases, chosen)
     selection, options = Selection.of(chosen), scoring_for(run, keywords)
     split = selection.split(run.filtered(selection).cases, apart).required()
     outcomes = judge_all(split.used, run.answers, options)

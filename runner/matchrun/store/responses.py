@@ -16,7 +16,8 @@ from matchrun.runs import Run
 from matchrun.store.reader import parse_line
 
 
-def read_saved_response(path: Path, cases: Sequence[Case]) -> Run:
+def read_saved_response(path: Path, cases: Sequence[Case], *, to_compare: bool) -> Run:
+    """Only a comparison needs the answers' shapes, which take a quarter of the time."""
     try:
         response = MatchResponse(read_json(path))
     except ResponseError as error:
@@ -30,7 +31,7 @@ def read_saved_response(path: Path, cases: Sequence[Case]) -> Run:
         except AmbiguousError as error:
             problems.append(f"case {case.case_id!r}: {error}")
         else:
-            answer = missing if index is None else response.answer(index)
+            answer = missing if index is None else response.answer(index, with_shape=to_compare)
             answers[case.case_id] = (structs.replace(answer, response=response),)
     if problems:
         raise InputError.listing(path, problems)

@@ -127,7 +127,7 @@ class MatchResponse:
     def title(self, index: int) -> str:
         return normalise(self._applications[index].application_title or "")
 
-    def answer(self, index: int) -> Answer:
+    def answer(self, index: int, *, with_shape: bool = True) -> Answer:
         """An application that reports trouble is an error: as a list it would pass as no match."""
         commits = self._applications[index].recommended_commits
         if _reports_an_error(self.raw[index]):
@@ -136,7 +136,8 @@ class MatchResponse:
         if commits is None:
             return Answer(error="its recommended_commits is null, not a list")
         listed = () if commits is UNSET else read_recommendations(commits)
-        return Answer(listed, application=index, shape=_shape(self.raw[index]))
+        shape = _shape(self.raw[index]) if with_shape else None
+        return Answer(listed, application=index, shape=shape)
 
     @cached_property
     def _by_title(self) -> dict[str, list[int]]:
