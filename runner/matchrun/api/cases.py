@@ -7,7 +7,7 @@ from typing import Annotated, Unpack
 
 from typing_extensions import TypedDict
 
-from matchrun.api.inputs import Cases, cases_from
+from matchrun.api.inputs import Cases, cases_from, read_any_run
 from matchrun.cases.case import Case
 from matchrun.cases.selection import Selection
 from matchrun.curation.case_files import cases_in, merge_into
@@ -16,14 +16,18 @@ from matchrun.curation.exporting import as_sheet
 from matchrun.curation.importing.importer import check_entries, read_source
 from matchrun.curation.importing.source import Offer, Source
 from matchrun.curation.reviewing.pool import Card, from_bm25, from_run, pool
+from matchrun.gate.baseline import is_baseline, read_baseline
+from matchrun.gate.bounds import ByMetric
+from matchrun.gate.losses import commits_at_issue, losses
 from matchrun.options import Asking, Filter, Names, Place
 from matchrun.plumbing import log
 from matchrun.plumbing.errors import InputError, NoVerdictError
 from matchrun.plumbing.files import refuse_existing, write_new
 from matchrun.plumbing.options import Option, only, read
 from matchrun.plumbing.text import counted, printable
+from matchrun.scoring.diff import diff_of
 from matchrun.store.folder import RunName, locate
-from matchrun.store.reader import read_run
+from matchrun.store.reader import is_snapshot, read_run
 
 
 class Taking(TypedDict, total=False):
@@ -178,9 +182,22 @@ def cards_for(
     searched: Sequence[Checkout] = (),
     top_k: int = 0,
     labelled: bool = False,
+    against: RunName | None = None,
+    max_drop: ByMetric | None = None,
 ) -> list[Card]:
-    """What there is to judge in `runs` (the newest), and in BM25's `top_k` of `searched`."""
-    paths = [locate(run, place) for run in runs or (None,)]
-    pooled = [from_run(read_run(path), cases) for path in dict.fromkeys(paths)]
+    """What there is to judge in `runs` (the newest), and in BM25's `top_k` of `searched`.
+
+    With `against`, a baseline or a run, it is only what came into the lists that are worse.
+    """
+    read_runs = [*map(read_run, dict.fromkeys(locate(run, place) for run in runs or (None,)))]
+    pooled = [from_run(run, cases) for run in read_runs]
     pooled += [from_bm25(checkout, cases, top_k) for checkout in searched]
-    return pool(cases, pooled, labelled=labelled)
+    cards = pool(cases, pooled, labelled=labelled)
+    if against is None:
+        return cards
+    path = locate(against, place)
+    baseline = read_baseline(path) if is_baseline(path) else None
+    old = baseline.side if baseline else read_any_run(path, None if is_snapshot(path) else cases)
+    diffs = (diff_of(old, run, run.require_header().options, max_drop) for run in read_runs)
+    at_issue = {pair for diff in diffs for pair in commits_at_issue(diff, list(losses(diff)))}
+    return [card for card in cards if (card.case_id, card.commit) in at_issue]

@@ -195,6 +195,12 @@ def review(
     bm25: Annotated[bool, o.option("--bm25", "Also pool what BM25 finds in --repo.")] = False,
     branch: Branch = None,
     relabel: Annotated[bool, o.option("--relabel", "Also show labelled commits.")] = False,
+    against: Annotated[
+        str | None,
+        o.option(
+            "--against", "Only what came into lists that are worse than in it.", metavar="OLD"
+        ),
+    ] = None,
     labelled_by: Annotated[
         str | None, o.option("--labelled-by", "Default: git's user.name.", metavar="NAME")
     ] = None,
@@ -209,7 +215,14 @@ def review(
     checkouts = open_checkouts(settings["repo"], branch)
     searched, top_k, saved = checkouts if bm25 else (), settings["top_k"], 0
     cards = cards_for(
-        chosen, runs or (), place_of(settings), searched=searched, top_k=top_k, labelled=relabel
+        chosen,
+        runs or (),
+        place_of(settings),
+        searched=searched,
+        top_k=top_k,
+        labelled=relabel,
+        against=against,
+        max_drop=settings["max_drop"],
     )
     if cards and sys.stdin.isatty() and sys.stdout.isatty():
         saved = review_in_terminal(file, cards, checkouts)

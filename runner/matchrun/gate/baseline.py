@@ -172,6 +172,12 @@ class _Format1(Record):
     passing: tuple[str, ...]
 
 
+def is_baseline(path: Path) -> bool:
+    """By its first key, in any encoding."""
+    with path.open("rb") as file:
+        return FORMAT_KEY.encode() in file.read(256).replace(b"\0", b"")
+
+
 def read_baseline(path: Path) -> Baseline | None:
     """None when there is no such file. A damaged one is refused."""
     if not path.exists():

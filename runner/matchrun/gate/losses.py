@@ -181,7 +181,7 @@ def _of_unchanged_cases(diff: Diff, differing: Sequence[Change]) -> list[Finding
     if doubt is None:
         return found
     step = Step("If the matcher is unchanged, take this run", "accept")
-    if at_issue := sum(map(len, commits_at_issue(diff, found).values())):
+    if at_issue := len(commits_at_issue(diff, found)):
         step = Step(f"Label the {counted(at_issue, 'commit')} that came in", "cases review")
     return [_in_doubt(finding, doubt)._replace(next_step=step) for finding in found]
 
@@ -207,11 +207,13 @@ def _of_a_drop(drop: Move, diff: Diff) -> Finding:
     return Finding("dropped", Verdict.FAIL, sentence, FIX_IT, drop.losers)
 
 
-def commits_at_issue(diff: Diff, findings: Sequence[Finding]) -> dict[str, list[str]]:
-    """By case id, the unlabelled commits that came into the lists that `findings` are about."""
+def commits_at_issue(diff: Diff, findings: Sequence[Finding]) -> set[tuple[str, str]]:
+    """Each unlabelled commit that came into a list that `findings` are about, after its case id."""
     named = {case_id for finding in findings for case_id in finding.case_ids}
     return {
-        change.case.case_id: [h for h in _arrivals(*pair) if change.case.role_of(h) is UNLABELLED]
+        (change.case.case_id, commit)
         for change in diff.changes
-        if change.case.case_id in named and (pair := change.pair)
+        if change.case.case_id in named and change.is_comparable and (pair := change.pair)
+        for commit in _arrivals(*pair)
+        if change.case.role_of(commit) is UNLABELLED
     }
