@@ -103,7 +103,7 @@ def test_edited_cases_do_not_hide_an_emptied_index(staging, matchrun):
     staging.run()
     result = matchrun("diff", "--fail-on-regression", "--json")
     assert (result.code, result.json["regressed"], result.json["edited"]) == (
-        1,
+        2,
         list("abc"),
         list("abc"),
     )

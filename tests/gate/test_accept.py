@@ -9,6 +9,7 @@ from tests.support.builders import case, commit, read, sha
 from tests.support.service import error
 from tests.support.shared import ROOT
 from tests.support.staging import passing_in
+from tests.support.team import kinds
 
 BASELINE = Path("results/t/baseline.json")
 
@@ -27,9 +28,11 @@ async def test_the_file_is_sorted_and_has_a_line_for_each_commit(team):
         "question",
         "labels",
         "commits",
+        "form",
     ]
     assert (
-        f'\n        ["{sha("한글")}", 80, ""],\n        ["{sha("x")}", null, ""]\n      ]\n' in text
+        f'\n        ["{sha("한글")}", 80, ""],\n        ["{sha("x")}", null, ""]\n      ],\n'
+        in text
     )
     assert f'\n        "accepted": ["{sha(1)}", "{sha(2)}"]\n' in text
     assert (document["meta"], document["reasons"][0]["reason"]) == ({"version": "2"}, "the first")
@@ -107,10 +110,14 @@ async def test_one_case_is_taken_and_nothing_else_moves(team):
     assert (await team.gate()).to_json()["gate"]["drops"]["mean_reciprocal_rank"]["cases"] == ["c1"]
     accept(case_ids=["c1", "new"], yes=True, reason="a trade")
     assert (await team.gate()).exit_code == 0
-    assert [kept["reason"] for kept in read(BASELINE)["reasons"]] == [
-        "c0 is mislabelled",
-        "a trade",
-    ]
+    entries = read(BASELINE)["cases"]
+    assert {
+        n: [r["reason"] for r in e["reasons"]] for n, e in entries.items() if "reasons" in e
+    } == {
+        "c0": ["c0 is mislabelled"],
+        "c1": ["a trade"],
+        "new": ["a trade"],
+    }
     for idle in ("c3", "typo"):
         with pytest.raises(MatchrunError, match=f"nothing to accept for {idle}"):
             accept(case_ids=[idle], yes=True)
@@ -180,10 +187,7 @@ def test_a_baseline_of_format_1_guards_its_passes_until_accept_guards_more(stagi
     shutil.copy(ROOT / "tests/fixtures/format-1/baseline.json", staging.folder)
     stored = (staging.folder / "baseline.json").read_bytes()
     result = staging.gate()
-    assert (result.code, "`matchrun accept` would guard their rankings too" in result.out) == (
-        0,
-        True,
-    )
+    assert (result.code, "To guard their rankings too" in result.out) == (0, True)
     assert "0 regressed and 0 fixed" in result.out
     assert "Unanswered" not in result.out
     assert staging.gate("--case", "b").code == 2
@@ -194,7 +198,7 @@ def test_a_baseline_of_format_1_guards_its_passes_until_accept_guards_more(stagi
     assert staging.gate("--json").json["gate"]["regressed"] == ["a"]
     assert "forgives a" in matchrun.process("accept").out
     staging.use_cases(case("none", should_match=False), case("b"))
-    assert "lacks 1 case of the baseline (a)" in staging.gate().out
+    assert kinds(staging.gate("--json").json["gate"]) == {"missing_cases": ["a"]}
     assert (staging.folder / "baseline.json").read_bytes() == stored
 
     staging.use_cases(case("a"), case("none", should_match=False), case("b"))
@@ -205,17 +209,50 @@ def test_a_baseline_of_format_1_guards_its_passes_until_accept_guards_more(stagi
     assert staging.gate("--json").json["gate"]["dropped"] == ["precision_at_k"]
 
 
-def test_a_red_gate_gives_commands_that_can_be_pasted(staging, matchrun):
-    hostile = "-a $(touch x) 'b'"
-    staging.use_cases(case(hostile), case("b"))
-    staging.run("--results", "my runs")
-    matchrun("accept", "--results", "my runs", "--baseline", "ci.json")
-    staging.spoil(hostile)
-    flags = ("--results", "my runs", "--baseline", "ci.json")
-    *_, review, take = (
-        line for line in staging.gate(*flags).out.splitlines() if "`matchrun" in line
-    )
-    assert review.startswith("1 unlabelled commit came in or moved up")
-    command, one_case = take.split("`")[1::2]
-    assert matchrun(*shlex.split(f"{command} {one_case}")[1:], "--yes").code == 0
-    assert staging.gate(*flags).code == 0
+def test_each_next_step_can_be_pasted(staging, matchrun):
+    def paste(*more):
+        step = staging.gate(*flags, "--json").json["gate"]["findings"][0]["next_step"]
+        return matchrun(*shlex.split(step.split("`")[1])[1:], *more)
+
+    hostile, flags = "-a $(touch x) 'b'", ("--results", "my runs", "--baseline", "ci.json")
+    staging.use_cases(case(hostile), case("b"), case("c"))
+    assert paste().code == 0
+    staging.use_cases(case(hostile, application_title="reworded"), case("b"), case("c"))
+    staging.service.commits["c"] = [commit("c", 91)]
+    assert (paste().code, paste("--yes").code) == (2, 0)
+    assert read("ci.json")["cases"]["c"]["commits"][0][1] == 90
+    staging.spoil("b")
+    assert (paste("--yes").code, staging.gate(*flags).code) == (0, 0)
+
+
+@pytest.mark.parametrize(
+    "worse", [{"c0": "c0:69"}, {"none": "weak:10"}, {"c0": "c0 c0"}, {"two": "two"}]
+)
+async def test_it_asks_before_any_loss_even_for_one_case(team, worse):
+    team.has_many(30)
+    team.has("none", "", should_match=False)
+    team.has("two", "two too", expected_commit_hashes=[sha("two"), sha("too")])
+    await team.accept()
+    team.lists |= worse
+    await team.run()
+    for keywords in ({}, {"case_ids": list(worse)}):
+        with pytest.raises(MatchrunError, match=f"these cases are worse: {next(iter(worse))};"):
+            accept(**keywords)
+
+
+async def test_quarantine_and_a_whole_accept_do_not_forgive_a_case(team):
+    team.has_many(2)
+    await team.accept()
+    team.has("c0", "", tags="quarantine")
+    team.lists["c1"] = "c1:95"
+    await team.run()
+    assert (accept().spared, (await team.gate()).exit_code) == (["c0"], 0)
+    team.has("c0", "")
+    assert (await team.gate()).exit_code == 1
+    del team.cases["c0"]
+    assert (await team.gate()).exit_code == 0
+    team.has("c0", "", tags="quarantine")
+    await team.run()
+    accept(case_ids=["c0"], yes=True)
+    team.has("c0", "")
+    assert (await team.gate()).exit_code == 0

@@ -2,6 +2,7 @@ import pytest
 
 from matchrun.gate.bounds import Bounds, read_limits
 from matchrun.plumbing.options import read
+from tests.support.builders import response, write
 
 
 @pytest.mark.parametrize(
@@ -28,6 +29,8 @@ def test_of_two_limits_the_stricter_holds(setting, kept):
         ("min", 0.5, "^takes METRIC=VALUE$"),
         ("min", "recall=1", "with one of recall_at_k, precision_at_k"),
         ("min", "recall_at_k=1.5", "^recall_at_k takes a number from 0 to 1, not '1.5'$"),
+        ("min", "latency_p50_ms=1", "with one of"),
+        ("max", "latency_p50_ms=slow", "takes a time, not"),
         ("min", "recall_at_k=1=1", "not '1=1'"),
         ("min", "recall_at_k=high", "not 'high'"),
         ("min", {"recall_at_k": True}, "not True"),
@@ -39,3 +42,21 @@ def test_of_two_limits_the_stricter_holds(setting, kept):
 def test_a_limit_that_cannot_be_meant_is_refused(setting, given, message):
     with pytest.raises(ValueError, match=message):
         read_limits(given, setting)
+
+
+def test_latency_has_a_limit_only_when_one_is_given(staging, matchrun):
+    staging.start_baseline()
+    staging.service.delay = 0.02
+    slow = staging.gate("--json")
+    assert slow.code == 0
+
+    def held_to(limit, stored=staging.snapshots[-1], *flags):
+        return matchrun("evaluate", "--response", stored, "--max", limit, *flags)
+
+    for key in ("latency_p50_ms", "latency_p95_ms"):
+        assert held_to(f"{key}={slow.json[key]}").code == 0
+        refused = held_to(f"{key}=15")
+        assert (refused.code, f"{key} is {slow.json[key]:g}" in refused.out) == (1, True)
+    saved = write("saved.json", response(a=[], b=[], c=[]))
+    untimed = held_to("latency_p50_ms=15", saved, "--cases", "cases/golden.json")
+    assert (untimed.code, "was not measured" in untimed.out) == (2, True)

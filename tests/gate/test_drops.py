@@ -32,12 +32,12 @@ async def test_the_share_is_of_the_accepted_value(team):
     assert (code, gate["dropped"]) == (1, ["mean_reciprocal_rank"])  # 0.028 of 0.5
 
 
-@pytest.mark.parametrize("listed", ["a x:40", "a a", "a :90"], ids=["weak", "twice", "no hash"])
-async def test_more_junk_is_a_drop_in_precision(team, listed):
+@pytest.mark.parametrize(("listed", "due"), [("a x:40", 2), ("a a", 1), ("a :90", 1)])
+async def test_more_junk_is_a_drop_in_precision(team, listed, due):
     team.has("a", "a")
     team.has("b", "b")
     code, gate = await team.judges(a=listed)
-    assert (code, gate["dropped"], gate["newcomers"]) == (1, ["precision_at_k"], 0)
+    assert (code, gate["dropped"]) == (due, ["precision_at_k"])
 
 
 async def test_losing_a_second_expected_commit_is_a_drop_in_ndcg(team):
@@ -50,10 +50,12 @@ async def test_a_gain_does_not_pay_for_a_loss(team):
     team.has("b", "")
     team.has("c", "c")
     await team.accept()
-    team.lists |= {"a": "a", "b": "b", "c": ""}
+    team.lists |= {"a": "a:95", "b": "b", "c": ""}
     report = await team.run()
-    assert (report.verdict, (await team.gate()).exit_code) == ("regressed", 1)
-    assert "in trade, Precision@5 went from 0.500 to 1.000; b now passes" in str(report)
+    gated = await team.gate()
+    assert (report.verdict, gated.exit_code) == ("regressed", 1)
+    trade = "in trade, Precision@5 went from 0.500 to 1.000; b now passes"
+    assert trade in gated.to_json()["gate"]["reasons"]
 
 
 async def test_the_cases_behind_a_drop_come_worst_first(team):
@@ -87,12 +89,16 @@ async def test_a_pass_that_has_slipped_to_the_last_place_is_at_risk(team):
     await team.run(top_k=2)
     report = await team.run(top_k=2)
     assert report.to_json()["at_risk"] == ["a"]
-    assert "has slipped to rank 2, the last that counts" in str(report)
 
 
 @pytest.mark.parametrize(
     ("listed", "verdict"),
-    [("a:90 x:80", "improved"), ("x:85 a:80", "no regression"), ("x:85 y:84 a:80", "regressed")],
+    [
+        ("a:90 x:80", "improved"),
+        ("x:85 a:80", "no regression"),
+        ("x:85 y:84 a:80", "undecided"),
+        ("x:85 a:60", "regressed"),
+    ],
 )
 async def test_an_ungated_headline_follows_the_same_rules(team, listed, verdict):
     team.has("a", "x:85 a:80", wrong_commit_hashes=sha("y"))
@@ -121,6 +127,6 @@ async def test_commits_that_a_rebase_renamed_do_not_pay_for_a_drop(team):
     team.has_many(4, "{}:90 x:80")
     await team.accept()
     team.has("c0", "rebased:90 x:80", expected_commit_hashes=sha("rebased"))
-    assert (await team.gate()).exit_code == 0
+    assert (await team.gate()).exit_code == 2
     team.lists["c1"] = "x:91 c1:90"
-    assert "mean_reciprocal_rank" in (await team.gate()).to_json()["gate"]["dropped"]
+    assert (await team.gate()).exit_code == 1

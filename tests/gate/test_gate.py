@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.builders import case, commit, read, sha, write
+from tests.support.builders import case, read, sha, write
 from tests.support.commands import finish
 from tests.support.service import error
 from tests.support.staging import passing_in
@@ -35,15 +35,16 @@ def test_a_regression_stays_red_and_keeps_its_date_until_it_is_fixed(staging, ma
     assert (outage.code, outage.json["gate"]["passed"]) == (3, False)
     staging.service.fault = None
     staging.use_cases(case("b"), case("c"))
-    assert "lacks 1 case of the baseline (a)" in staging.gate().out
+    assert "lacks 1 case of the baseline" in staging.gate().out
     staging.use_cases(case("a", application_title="edited"), case("b"), case("c"))
-    assert staging.gate().code == 1
+    assert staging.gate().code == 2
+    staging.use_cases(*map(case, "abc"))
     matchrun("prune", "--keep", 1)
 
     result = staging.gate("--json")
     assert (result.code, result.json["gate"]["regressed"]) == (1, ["a"])
     assert f"a has been failing since {regressed}" in result.json["gate"]["reasons"]
-    staging.service.commits["edited"] = [commit("a")]
+    staging.mend("a")
     assert staging.gate().code == 0
 
 
@@ -57,7 +58,7 @@ def test_a_case_that_breaks_again_gets_a_new_date(staging, regressed):
 def test_a_new_pass_is_told_but_not_guarded_until_it_is_accepted(staging, matchrun):
     staging.start_baseline()
     staging.use_cases(*map(case, "abcd"))
-    assert "Passing but not guarded yet, until the next accept: d." in staging.gate().out
+    assert "Not guarded until the next accept, 1 case" in staging.gate().out
     staging.spoil("d")
     assert (staging.gate().code, staging.listed) == (0, ["a", "b", "c"])
     staging.mend("d")
@@ -159,7 +160,7 @@ def test_quiet_prints_only_trouble(staging):
         (lambda path: write(path, [case("a")]), "is it another file?"),
         (lambda path: path.write_text(path.read_text().replace(sha("a"), "typo")), "one hash"),
         (lambda path: write(path, {"matchrun_baseline": 1}), "damaged baseline"),
-        (lambda path: write(path, read(path) | {"matchrun_baseline": 3}), "newer than"),
+        (lambda path: write(path, read(path) | {"matchrun_baseline": 4}), "newer than"),
     ],
 )
 def test_a_damaged_or_newer_baseline_is_named_and_left_alone(staging, matchrun, spoil, message):
@@ -204,7 +205,7 @@ def test_a_baseline_from_a_partial_run_needs_a_yes_and_its_gaps_are_told(staging
     matchrun("accept", "--baseline", "ci.json", "--yes")
     staging.run()
     staging.spoil("b")
-    assert "regressed: b" in staging.gate("--baseline", "ci.json").out
+    assert "1 case regressed since the earlier run" in staging.gate("--baseline", "ci.json").out
     assert staging.gate("--baseline", "ci.json", "--quiet").out == ""
 
 

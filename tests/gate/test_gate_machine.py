@@ -37,9 +37,9 @@ other_options = st.sampled_from(
 
 
 def listing(name, rank):
-    """Always five commits or more, none of them new, so only the rank moves a metric."""
-    others = [commit(n) for n in range(5)]
-    return [*others[: rank - 1], commit(name), *others[rank - 1 :]]
+    """Always five commits or more, and each rank has its own confidence, so no doubt applies."""
+    others = [commit(n, 95 - n - 2 * rank) for n in range(5)]
+    return [*others[: rank - 1], commit(name, 96 - 3 * rank), *others[rank - 1 :]]
 
 
 def test_the_gate_never_forgets(matchrun, service):
@@ -80,14 +80,20 @@ def test_the_gate_never_forgets(matchrun, service):
         def accept(self):
             assert matchrun("accept", "--yes").code == 0
             self.accepted = {n: rank for n, rank in self.ranks.items() if n not in self.deleted}
+            self.accepted_titles = dict(self.titles)
             self.baseline = (self.staging.folder / "baseline.json").read_bytes()
 
         def due(self, asked, anchors):
-            both = [(self.accepted[n], self.ranks[n]) for n in asked if n in self.accepted]
-            if not anchors and not any(old != LOST for old, _ in both):
+            held = [n for n in asked if n in self.accepted]
+            if not anchors and all(self.accepted[n] == LOST for n in held):
                 return 2
+            alike = [n for n in held if self.titles[n] == self.accepted_titles[n]]
+            return 1 if self.is_worse(alike, anchors) else 2 * self.is_worse(held, anchors)
+
+        def is_worse(self, names, anchors):
+            both = [(self.accepted[n], self.ranks[n]) for n in names]
             old, new = (anchors + sum(1 / p[i] for p in both if p[i] != LOST) for i in (0, 1))
-            return int(any(old != LOST == new for old, new in both) or new < 0.95 * old)
+            return any(old != LOST == new for old, new in both) or new < 0.95 * old
 
         @invariant()
         def only_accept_changes_the_baseline(self):

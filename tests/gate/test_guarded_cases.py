@@ -2,8 +2,9 @@
 
 import pytest
 
-from matchrun import accept, diff
+from matchrun import MatchrunError, accept, diff
 from tests.support.builders import sha
+from tests.support.team import kinds
 
 
 @pytest.mark.parametrize("selection", [{}, {"tags": ["x"]}, {"case_ids": ["renamed"]}])
@@ -42,24 +43,36 @@ async def test_namesakes_are_followed_by_their_application_ids(team):
     assert (await team.gate()).exit_code == 2
 
 
-async def test_new_labels_are_not_held_against_an_unchanged_matcher(team):
+@pytest.mark.parametrize("listed", ["c0", "", "corrected"])
+async def test_a_pass_that_fails_by_todays_labels_waits_to_be_accepted_again(team, listed):
     team.has_many(2)
     await team.accept()
-    team.has("c0", "c0", expected_commit_hashes=sha("corrected"))
+    team.has("c0", listed, expected_commit_hashes=sha("corrected"), wrong_commit_hashes=sha("c0"))
     report = await team.gate()
-    assert (report.exit_code, report.to_json()["gate"]["relabelled"]) == (0, ["c0"])
-    assert "Labels changed since the baseline, and both sides are scored by today's: c0." in str(
-        report
-    )
-    team.lists["c0"] = ""
-    assert (await team.gate()).to_json()["gate"]["regressed"] == ["c0"]
+    gate = report.to_json()["gate"]
+    assert (report.verdict, report.exit_code, gate["relabelled"]) == ("undecided", 2, ["c0"])
+    assert kinds(gate) == {"outdated": ["c0"]}
+    assert "matchrun accept --target t --case c0 " in gate["findings"][0]["next_step"]
+    accept(case_ids=["c0"], yes=True)
+    assert (await team.gate()).exit_code == 0
+
+
+async def test_labels_that_a_rebase_moved_do_not_make_a_worse_matcher_look_fixed(team):
+    team.has_many(10)
+    await team.accept()
+    for name in team.cases:
+        team.has(name, f"p q r s new-{name}", expected_commit_hashes=sha(f"new-{name}"))
+    report = await team.gate()
+    assert (report.exit_code, report.to_json()["diff"]["fixed"]) == (2, [])
+    with pytest.raises(MatchrunError, match="nothing was changed"):
+        accept()
 
 
 async def test_a_case_that_passes_only_by_todays_labels_is_guarded(team):
     team.has_many(1)
     team.has("a", "x")
     await team.accept()
-    team.has("a", "y", expected_commit_hashes=sha("x"))
+    team.has("a", "", expected_commit_hashes=sha("x"))
     assert (await team.gate()).to_json()["gate"]["regressed"] == ["a"]
     assert list(accept(yes=True).forgiven) == ["a"]
 
@@ -78,7 +91,7 @@ async def test_a_red_no_match_case_that_is_relabelled_is_told(team):
     await team.accept()
     team.has("n", "n")
     report = await team.gate()
-    assert (report.exit_code, "Labels changed" in str(report)) == (0, True)
+    assert (report.exit_code, "Labels changed" in str(report)) == (2, True)
 
 
 @pytest.mark.parametrize(
@@ -88,7 +101,6 @@ async def test_a_red_no_match_case_that_is_relabelled_is_told(team):
         ({}, {"case_ids": ["failing"]}),
         ({"a": {"tags": "quarantine"}}, {}),
         ({"a": {"draft": True}, "failing": {}}, {"case_ids": ["a", "failing"]}),
-        ({"a": {"expected_commit_hashes": sha("other")}}, {}),
     ],
 )
 async def test_a_run_without_a_guarded_case_cannot_pass(team, change, keywords):
@@ -121,9 +133,9 @@ async def test_quarantined_regressions_are_named_in_the_headline_and_change_no_e
         team.has(name, name, tags="quarantine")
     code, gate = await team.judges(p="", q="x", r="")
     assert (code, gate["regressed"], gate["quarantined"]) == (0, [], ["p", "q", "r"])
-    headline = str(diff()).splitlines()[0]
-    assert headline.startswith("NO REGRESSION OUTSIDE QUARANTINE")
-    assert headline.endswith("3 regressed in quarantine")
+    report = str(diff())
+    assert report.startswith("NO REGRESSION OUTSIDE QUARANTINE")
+    assert "3 cases regressed in quarantine" in report
 
 
 async def test_other_gates_hold_beside_the_regression_gate(team):
@@ -145,6 +157,17 @@ async def test_a_gate_with_nothing_outside_quarantine_is_not_a_pass(team):
     assert (await team.run(fail_on_failure=True)).exit_code == 2
     await team.run()
     assert diff(fail_on_regression=True).exit_code == 2
+
+
+async def test_no_match_cases_alone_do_not_pass_an_emptied_index(team):
+    team.has("a", "a")
+    team.has("none", "", should_match=False)
+    await team.accept()
+    team.has("a", "", tags="quarantine")
+    assert kinds((await team.gate()).to_json()["gate"]) == {"nothing_guarded": []}
+    assert diff(fail_on_regression=True).exit_code == 2
+    assert (await team.run(fail_on_failure=True)).exit_code == 2
+    assert (await team.gate(case_ids=["none"])).exit_code == 0
 
 
 async def test_a_gate_that_cannot_judge_still_shows_what_it_saw(team):

@@ -102,7 +102,9 @@ async def test_a_gated_diff_does_not_pass_on_what_a_filter_or_an_empty_index_lef
     team.has("q", "q", tags="quarantine")
     team.lists["c1"] = ""
     await team.run(label="all")
-    assert "the old side's filter left out c1;" in str(diff("few", "all", fail_on_regression=True))
+    assert "the old side's filter left out 1 case" in str(
+        diff("few", "all", fail_on_regression=True)
+    )
     assert "The old side was filtered, so 1 case could not" in str(diff("few", "all"))
     assert verdict("few", "all", case_ids=["c0"]) == "pass"
     assert verdict("few", "all", case_ids=["c0"], max={"recall_at_k": 0}) == "fail"

@@ -105,7 +105,7 @@ def test_only_a_confident_false_positive_fails_a_strict_match_case(extra, strict
         (["a"], ["a", ("x", 50)]),
         (["a", "b"], ["a", "ok"]),
         ([("a", 90)], [("a", 80)]),
-        ([("a", 0.5)], [("a", None)]),
+        ([("a", None)], [("a", 0.5)]),
     ],
 )
 def test_the_worst_repeat_stands_for_the_rest_even_when_all_pass(better, worse):

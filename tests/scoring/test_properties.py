@@ -3,6 +3,7 @@ from dataclasses import replace
 from hypothesis import given
 from hypothesis import strategies as st
 
+from matchrun.gate.gates import check_of
 from matchrun.scoring.changes import Kind
 from matchrun.scoring.diff import diff_of
 from matchrun.scoring.metrics import METRICS
@@ -71,7 +72,7 @@ def test_a_run_against_itself_is_an_empty_diff(run, options):
     diff = diff_of(run, run, options)
     assert {change.kind for change in diff.changes} <= {Kind.SAME, Kind.UNANSWERED}
     assert diff.old_summary == diff.new_summary
-    assert (diff.is_worse, diff.is_better, diff.slipped) == (False, False, [])
+    assert (check_of(diff).findings, diff.has_gains, diff.slipped) == ([], False, [])
 
 
 @given(two_runs, options)

@@ -1,19 +1,19 @@
-from tests.support.builders import case, sha
+from tests.support.builders import case, commit, sha
 from tests.support.service import error
 
 
 def test_history_lists_labels_verdicts_and_accepted_runs(staging, matchrun):
     staging.start_baseline()
-    staging.spoil("a")
+    staging.service.commits["a"] = [commit("wrong")]
     staging.gate("--label", "rerank")
     runs = matchrun("history", "--json").json["runs"]
     assert [(r["label"], r["verdict"], r["accepted"]) for r in runs] == [
         (None, "scored", True),
-        ("rerank", "fail", False),
+        ("rerank", "undecided", False),
     ]
     rows = [line.split() for line in matchrun("history").out.splitlines()[-2:]]
     assert rows[0][1:5] == ["accepted", "scored", "5", "3/3"]
-    assert rows[1][1:] == ["rerank", "fail", "5", "2/3", *["0.667"] * 4, "n/a", "0.667", "1"]
+    assert rows[1][1:] == ["rerank", "undecided", "5", "2/3", *["0.667"] * 4, "n/a", "0.667", "1"]
 
 
 def test_history_of_a_case_shows_when_it_broke(staging, matchrun):

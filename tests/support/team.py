@@ -11,6 +11,11 @@ def parse(text):
     ]
 
 
+def kinds(gate):
+    """The cases of each kind of finding in a gate's JSON."""
+    return {finding["kind"]: finding["case_ids"] for finding in gate["findings"]}
+
+
 class Team:
     """A matcher whose lists are set by title, and its case file."""
 
