@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from matchrun.api.explain import explain as explain
     from matchrun.api.history import history as history
     from matchrun.api.loading import load_corpus as load_corpus
+    from matchrun.api.observe import observe as observe
     from matchrun.api.prune import prune as prune
     from matchrun.api.run import run as run
     from matchrun.api.run import run_sync as run_sync
@@ -65,6 +66,7 @@ _HOMES = {
     "sweep": "api.sweep",
     "tune": "api.tune",
     "history": "api.history",
+    "observe": "api.observe",
     "prune": "api.prune",
     "prune_cassette": "api.cassette",
     "Report": "reports.report",

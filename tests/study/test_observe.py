@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+import matchrun as library
 from matchrun.search.bm25 import Index
 from matchrun.search.tokens import split_words, words
 from matchrun.study.features import little_hidden, name_safe, published_features
@@ -158,6 +159,8 @@ def test_two_runs_become_observations(staging, matchrun):
     assert list(no_match.values())[:5] == ["", "none", "", "", ""]
     assert (no_match["baseline_false_positive"], no_match["helper_false_positive"]) == ("0", "1")
     assert list(row.values())[:5] == ["x", "a", "5", "6", "2"]
+    library.observe("off", "on", "from-a-script.csv")
+    assert rows("from-a-script.csv") == rows("runs.csv")
     assert (row["top_score"], row["top_gap"], row["catalogue_hits"]) == ("0.9", "0.15", "0.4")
 
 

@@ -8,6 +8,7 @@ from typing import Annotated, Unpack
 
 import typer
 
+from matchrun.api.observe import observe
 from matchrun.cli import options as o
 from matchrun.cli.options import with_flags
 from matchrun.cli.settings import load_settings, place_of
@@ -16,11 +17,7 @@ from matchrun.commits.lookup import describe_tracking
 from matchrun.options import Place
 from matchrun.plumbing.errors import Exit, InputError
 from matchrun.plumbing.files import refuse_existing
-from matchrun.store.folder import locate
-from matchrun.store.reader import read_run
 from matchrun.study.folder import verify_study
-from matchrun.study.observations import Observation
-from matchrun.study.observe_runs import observe_runs
 from matchrun.study.observe_sources import observe_functions
 from matchrun.study.plan import Plan, read_plan
 from matchrun.study.steps import read_sources, train_study, write_observations
@@ -34,9 +31,9 @@ HelperOff = Annotated[str | None, o.option("--baseline", "A run with the helper 
 HelperOn = Annotated[str | None, o.option("--helper", "A run with the helper on.", None, "RUN")]
 
 
-@command.command()
+@command.command("observe")
 @with_flags
-def observe(
+def observe_(
     out: Annotated[Path, o.option("--out", "A new CSV file.", None, "FILE")],
     sources: Sources = None,
     helper_off: HelperOff = None,
@@ -46,18 +43,17 @@ def observe(
     """Rank each question with and without the helper, from source trees or from two runs."""
     settings = load_settings(flags)
     refuse_existing(out)
-    rows: list[Observation]
     if sources and not (helper_off or helper_on):
         with _timed("parsing"):
             functions = read_sources(sources, _say_unparsed)
         with _timed("search"):
             rows = list(observe_functions(functions))
+        held = write_observations(out, rows)
     elif helper_off and helper_on and not sources:
-        off, on = (read_run(locate(run, place_of(settings))) for run in (helper_off, helper_on))
-        rows = list(observe_runs(off, on))
+        held = observe(helper_off, helper_on, out, **place_of(settings))
     else:
         raise InputError("pass either --source NAME=DIR, or --baseline and --helper")
-    emit_lines([f"{out}: {write_observations(out, rows)}."])
+    emit_lines([f"{out}: {held}."])
 
 
 @command.command()
