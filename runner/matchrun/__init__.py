@@ -10,7 +10,7 @@ docs/library.md is the guide. Each name is imported at its first use, so this im
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-__version__ = "0.2.0"
+from matchrun.plumbing.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from matchrun.answers import Query as Query

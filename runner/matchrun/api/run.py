@@ -6,7 +6,6 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Unpack
 
-from matchrun import __version__
 from matchrun.answers import Answer
 from matchrun.api.inputs import Cases, cases_from, meta_from, read_any_run, storable
 from matchrun.batch.resume import carry_over, resumable_run
@@ -26,6 +25,7 @@ from matchrun.options import Asking, Filter, OnCorpus, Place, Scoring, ThisRun
 from matchrun.plumbing import log
 from matchrun.plumbing.errors import InputError
 from matchrun.plumbing.options import only, read
+from matchrun.plumbing.version import __version__
 from matchrun.reports.report import Report
 from matchrun.runs import Header, Run, RunOptions, now
 from matchrun.scoring.changes import Kind

@@ -14,12 +14,12 @@ from typing import Annotated, Any, NoReturn
 
 import typer
 
-from matchrun import __version__
 from matchrun.cli.command_line import CommandLine
 from matchrun.cli.signals import on_signals
 from matchrun.cli.streams import choose_log, emit, logging_to_stderr, say
 from matchrun.plumbing.errors import Exit, Interrupted, MatchrunError
 from matchrun.plumbing.redaction import without_url_secrets
+from matchrun.plumbing.version import __version__
 
 # Each is a module here, whose `command` is a function or a `typer.Typer` of subcommands.
 COMMANDS = (

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 from matchrun.cases.case import Case
 from matchrun.cases.reader import FORMAT_VERSION, case_entries, read_cases
+from matchrun.curation.importing.merging import Merge
 from matchrun.curation.importing.source import Offer, Source
 from matchrun.curation.labels import Judgement, judged
-from matchrun.curation.merging import Merge
 from matchrun.plumbing.errors import InputError
 from matchrun.plumbing.files import (
     MAX_FILE_BYTES,

@@ -11,10 +11,10 @@ from matchrun.cases.meetings import TEXT_KEYS, refused_items, skipped_items
 from matchrun.cases.reader import clashing, read_case, read_cases
 from matchrun.cases.values import canonical_tag
 from matchrun.curation.checkouts import Checkout
+from matchrun.curation.importing.merging import spare_ids
 from matchrun.curation.importing.sheet import read_sheet
 from matchrun.curation.importing.source import IMPORTED, Entry, Offer, Source, derived_id
 from matchrun.curation.importing.speakers import without_speakers
-from matchrun.curation.merging import spare_ids
 from matchrun.plumbing.errors import InputError
 from matchrun.plumbing.files import JsonObject, read_bytes
 from matchrun.plumbing.strict_json import TOO_DEEP, JsonError, nested_too_deep, parse_json

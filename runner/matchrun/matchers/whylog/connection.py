@@ -12,11 +12,11 @@ from pathlib import Path
 from urllib.parse import parse_qsl, unquote, urlsplit
 from urllib.request import getproxies_environment, proxy_bypass_environment  # type: ignore[attr-defined]
 
-from matchrun import __version__
 from matchrun.matchers.whylog.requests import MATCH_PATH
 from matchrun.plumbing.errors import InputError
 from matchrun.plumbing.files import encode
 from matchrun.plumbing.redaction import Redactor, environment_secrets
+from matchrun.plumbing.version import __version__
 from matchrun.runs import derived_name
 
 _DEFAULT_PORTS = {"http": 80, "https": 443}

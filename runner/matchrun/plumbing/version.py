@@ -1,0 +1,3 @@
+"""It stands below every layer, since the package's own `__init__` imports them all for types."""
+
+__version__ = "0.2.0"
