@@ -101,10 +101,8 @@ def tag_table(
         return -now[tag].error_cases / now[tag].total_cases, round(after - before, 9), f1
 
     def cells(tag: str) -> list[Cell]:
-        summary, changes = (
-            now[tag],
-            changes_of(old[tag], new[tag]) if tag in old else repeat(NO_CHANGE),
-        )
+        summary = now[tag]
+        changes = changes_of(old[tag], new[tag]) if tag in old else repeat(NO_CHANGE)
         passed, *rates = summary_cells(summary)
         if summary.error_cases == summary.total_cases:
             rates = ["n/a"] * len(rates)

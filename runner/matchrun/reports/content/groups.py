@@ -3,7 +3,6 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from enum import Enum, auto
 from functools import cached_property
 from typing import NamedTuple
 
@@ -12,7 +11,7 @@ from matchrun.gate.verdict import Finding, Verdict
 from matchrun.plumbing.text import counted, printable, shorten
 from matchrun.reports.content.cases import Line, explain_change, explain_failure, explain_risks
 from matchrun.reports.content.overview import TONES
-from matchrun.reports.content.result import BASELINE, Against, Result
+from matchrun.reports.content.result import BASELINE, Result
 from matchrun.scoring.changes import Change, Kind, same_list
 from matchrun.scoring.outcomes import Outcome, tied_at_cutoff
 
@@ -24,6 +23,8 @@ AT_RISK = "at risk"
 
 _BADGES_OF_FINDINGS = {"dropped": "behind a drop", "failed": FAIL}
 """Any other finding's badge is its kind."""
+_OF_THE_FORM = {"broken_field", "broken_list", "unstable_service"}
+"""The kinds of finding that nothing in a case's ranking explains."""
 _MOST_ERRORS = 4
 
 # What differs between two occurrences of one error: an id, a time, a port. A status is kept.
@@ -33,37 +34,32 @@ _VARYING = re.compile(
 )
 
 
-class Weight(Enum):
-    TROUBLE = auto()
-    """It is on the first screen, and in a mail."""
-    NEWS = auto()
-    ASIDE = auto()
-    """Its cases are only named."""
-
-
 class Group(NamedTuple):
     heading: str
     """It counts the cases, and names none."""
-    weight: Weight
     tone: str
     badge: str | None
     case_ids: Sequence[str]
-    own: Sequence[str] = ()
-    """Those that no group before it has."""
+    is_trouble: bool = False
+    """Whether it is on the first screen, and in a mail."""
+    says_it_all: bool = False
+    """Whether the heading is each case's whole reason, so that the cases are only named."""
     error: str | None = None
+    own: Sequence[str] = ()
+    """Those that it names, and no other group does."""
 
     @property
-    def is_aside(self) -> bool:
-        return self.weight is Weight.ASIDE
+    def is_spelt_out(self) -> bool:
+        return self.is_trouble and not self.says_it_all
 
     @property
     def caption(self) -> str:
         """The heading over `own`, which says where the others are."""
-        if not (above := len(self.case_ids) - len(self.own)):
+        above = len(self.case_ids) - len(self.own)
+        if not (above and self.is_spelt_out):
             return self.heading
-        if not self.own:
-            return f"{self.heading}; see above"
-        return f"{self.heading}; {counted(above, 'case')} {'is' if above == 1 else 'are'} above"
+        which = f" for {above:,} of the {len(self.case_ids):,} cases" if self.own else ""
+        return f"{self.heading}; see above{which}"
 
 
 class Cases:
@@ -73,18 +69,22 @@ class Cases:
         self._result = result
         self.outcomes = {outcome.case.case_id: outcome for outcome in result.outcomes}
         self._changes = [
-            (against, {change.case.case_id: change for change in against.diff.changes})
+            (
+                against.diff.old.name,
+                {change.case.case_id: change for change in against.diff.changes},
+            )
             for against in result.against
         ]
         self._leading = self._changes[0][1] if self._changes else {}
 
     @cached_property
     def groups(self) -> list[Group]:
-        groups, named = [], set[str]()
-        for group in self._every_group():
-            if group.case_ids or group.weight is Weight.TROUBLE:
-                groups.append(group._replace(own=[i for i in group.case_ids if i not in named]))
-                named.update(group.case_ids)
+        """A broken field may touch every case, and must not hide the few that also regressed."""
+        groups = [g for g in self._every_group() if g.case_ids or g.is_trouble]
+        named = set[str]()
+        for place, group in sorted(enumerate(groups), key=lambda pair: not pair[1].is_spelt_out):
+            groups[place] = group._replace(own=[i for i in group.case_ids if i not in named])
+            named.update(group.case_ids)
         return groups
 
     @cached_property
@@ -118,10 +118,16 @@ class Cases:
         said = ", ".join(mark for mark, holds in marks.items() if holds)
         return printable(shorten(case_id, length) + (f" ({said})" if said else ""))
 
-    def moved(self, case_id: str) -> list[tuple[Against, Change]]:
-        """The comparisons in which its list differs."""
-        changes = ((against, by_id.get(case_id)) for against, by_id in self._changes)
-        return [(against, change) for against, change in changes if change and _has_moved(change)]
+    def rankings(self, case_id: str) -> list[tuple[str, Outcome]]:
+        """Each older list that differs from today's, and then that one, under their names."""
+        sides: list[tuple[str, Outcome]] = []
+        for name, change in self._moved(case_id):
+            if change.old and sides and same_list(sides[0][1].top, change.old.top):
+                sides[0] = f"{sides[0][0]} and {name}", sides[0][1]
+            elif change.old:
+                sides.append((name, change.old))
+        outcome = self.outcomes[case_id]
+        return [*sides, ("this run", outcome)] if outcome.error is None else sides
 
     def why(self, case_id: str, badge: str | None) -> list[Line]:
         """What explains that badge."""
@@ -134,11 +140,10 @@ class Cases:
             return [Line(f"the repeats differ, and the worst {worst}")]
         if badge == AT_RISK:
             return explain_risks(outcome, self._result)
-        if badge != FAIL and (moved := self.moved(case_id)):
+        if badge != FAIL and (moved := self._moved(case_id)):
             return explain_change(moved[0][1])
-        return (
-            explain_failure(outcome) if outcome.failed and badge in (FAIL, Kind.REGRESSED) else []
-        )
+        is_about_failing = outcome.failed and badge in (FAIL, Kind.REGRESSED)
+        return explain_failure(outcome) if is_about_failing else []
 
     @cached_property
     def badges(self) -> dict[str, tuple[str, Sequence[str]]]:
@@ -173,22 +178,23 @@ class Cases:
         lines = self.why(case_id, None)
         if not (lines and Kind.REGRESSED in badges):  # There the change explains the failure.
             lines = (self.why(case_id, FAIL) if FAIL in badges else []) + lines
-        lines += [
-            line
-            for b in (NO_ANSWER, UNSTABLE, AT_RISK)
-            if b in badges
-            for line in self.why(case_id, b)
-        ]
+        for badge in filter(badges.__contains__, (NO_ANSWER, UNSTABLE, AT_RISK)):
+            lines += self.why(case_id, badge)
         since = self._result.failing_since.get(case_id)
         return [line.text for line in lines] + ([f"failing since {since}"] if since else [])
 
     def first_screen(self, most_cases: int) -> Iterator[tuple[Group, Sequence[str]]]:
         """The groups of trouble, each with those of its cases that there is room to explain."""
         for group in self.groups:
-            if group.weight is Weight.TROUBLE:
-                shown = () if group.badge == NO_ANSWER else group.own[:most_cases]
+            if group.is_trouble:
+                shown = group.own[:most_cases] if group.is_spelt_out else ()
                 most_cases -= len(shown)
                 yield group, shown
+
+    def _moved(self, case_id: str) -> list[tuple[str, Change]]:
+        """Each older side on which its list differs."""
+        changes = ((name, by_id.get(case_id)) for name, by_id in self._changes)
+        return [(name, change) for name, change in changes if change and _has_moved(change)]
 
     @cached_property
     def _has_older_failures(self) -> bool:
@@ -224,27 +230,25 @@ class Cases:
         commonest, rest = list(by_error)[:_MOST_ERRORS], list(by_error)[_MOST_ERRORS:]
         for error in commonest:
             heading = f"No answer for {counted(len(by_error[error]), 'case')}: {error}"
-            yield Group(heading, Weight.TROUBLE, "warn", NO_ANSWER, by_error[error], error=error)
+            yield _of_an_error(heading, by_error[error], error)
         if ids := [case_id for error in rest for case_id in by_error[error]]:
             others = counted(len(rest), "other error")
             heading = f"No answer for {counted(len(ids), 'case')}, with {others}"
-            yield Group(heading, Weight.TROUBLE, "warn", NO_ANSWER, ids)
+            yield _of_an_error(heading, ids, None)
 
     def _of_other_regressions(self) -> Iterator[Group]:
         """Those that no finding holds against the run."""
         lead = self._result.lead
         if lead and (ids := lead.regressed_in_quarantine):
             heading = f"{counted(len(ids), 'case')} regressed in quarantine"
-            yield Group(heading, Weight.TROUBLE, "warn", Kind.REGRESSED, ids)
+            yield Group(heading, "warn", Kind.REGRESSED, ids, is_trouble=True)
         told = set(self._of_kind(Kind.REGRESSED))
         for other in self._result.against[1:]:
             if ids := [i for i in _ids(other.diff.of_kind(Kind.REGRESSED)) if i not in told]:
                 badge = f"regressed since {other.side}"
                 heading = f"{counted(len(ids), 'other case' if told else 'case')} {badge}"
-                if other.side == BASELINE:
-                    yield Group(heading, Weight.TROUBLE, "bad", badge, ids)
-                else:
-                    yield Group(heading, Weight.NEWS, "warn", badge, ids)
+                is_trouble = other.side == BASELINE
+                yield Group(heading, "bad" if is_trouble else "warn", badge, ids, is_trouble)
 
     def _of_news(self) -> Iterator[Group]:
         result, outcomes = self._result, self._result.outcomes
@@ -265,7 +269,7 @@ class Cases:
             ("At risk", "warn", AT_RISK, [i for i in self.outcomes if i in shaky]),
             ("Changed", "plain", Kind.CHANGED, changed),
         ):
-            yield Group(f"{title}, {counted(len(ids), 'case')}", Weight.NEWS, tone, badge, ids)
+            yield Group(f"{title}, {counted(len(ids), 'case')}", tone, badge, ids)
 
     def _of_asides(self) -> Iterator[Group]:
         if (lead := self._result.lead) is None:
@@ -285,7 +289,8 @@ class Cases:
             ("Failing in quarantine", None, self._result.spared if lead.gate else []),
             ("Still failing", FAIL, self._long_failing),
         ):
-            yield Group(f"{title}, {counted(len(ids), 'case')}", Weight.ASIDE, "plain", badge, ids)
+            heading = f"{title}, {counted(len(ids), 'case')}"
+            yield Group(heading, "plain", badge, ids, says_it_all=True)
 
     def _of_kind(self, kind: Kind) -> list[str]:
         return _ids(self._result.lead.diff.of_kind(kind)) if self._result.lead else []
@@ -302,8 +307,18 @@ class Cases:
 def _of_a_finding(finding: Finding, shared_doubt: str | None) -> Group:
     doubt = f", but {finding.doubt}" if finding.doubt not in (None, shared_doubt) else ""
     badge = _BADGES_OF_FINDINGS.get(finding.kind, finding.kind.replace("_", " "))
-    case_ids = list(dict.fromkeys(finding.case_ids))
-    return Group(finding.sentence + doubt, Weight.TROUBLE, TONES[finding.verdict], badge, case_ids)
+    return Group(
+        finding.sentence + doubt,
+        TONES[finding.verdict],
+        badge,
+        list(dict.fromkeys(finding.case_ids)),
+        is_trouble=True,
+        says_it_all=finding.kind in _OF_THE_FORM,
+    )
+
+
+def _of_an_error(heading: str, ids: Sequence[str], error: str | None) -> Group:
+    return Group(heading, "warn", NO_ANSWER, ids, is_trouble=True, says_it_all=True, error=error)
 
 
 def _ids(items: Iterable[Outcome | Change]) -> list[str]:

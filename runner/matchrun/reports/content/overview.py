@@ -3,7 +3,7 @@
 import shlex
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import groupby
+from itertools import groupby, pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -78,8 +78,12 @@ def _headline(result: Result) -> str:
     return "; ".join(parts)
 
 
+def _turned(diff: Diff) -> list[Sequence[str]]:
+    return [diff.gated_ids(kind) for kind in (Kind.REGRESSED, Kind.FIXED)]
+
+
 def _tally(diff: Diff) -> str:
-    regressed, fixed = (len(diff.gated_ids(kind)) for kind in (Kind.REGRESSED, Kind.FIXED))
+    regressed, fixed = map(len, _turned(diff))
     return f"{regressed:,} regressed and {fixed:,} fixed since {diff.old.name}"
 
 
@@ -170,7 +174,7 @@ def _next_steps(result: Result) -> list[Sentence]:
     """Those of the findings that give the verdict. A doubt is settled one step at a time."""
     if result.verdict is Verdict.NO_VERDICT:
         can_resume = result.command == "run" and result.unanswered and result.answered
-        advice = "To ask only for the missing answers, run it again within the hour and add"
+        advice = "To ask for just the missing answers, add this flag within the hour"
         return [Sentence(advice, "--resume")] if can_resume else []
     if result.header is None:
         return []
@@ -229,9 +233,9 @@ def _notices(result: Result) -> Iterator[Sentence]:
         carried = counted(len(ages), "answer")
         yield Sentence(f"{carried} carried from an earlier run, up to {minutes} old.")
     yield from map(Sentence, _under_the_threshold(result))
-    for other in result.against[1:]:
-        if other.diff.gated_ids(Kind.REGRESSED) or other.diff.gated_ids(Kind.FIXED):
-            yield Sentence(f"Against {other.side}: {_tally(other.diff)}")
+    for lead, other in pairwise(against.diff for against in result.against):
+        if any(_turned(other)) and _turned(other) != _turned(lead):
+            yield Sentence(f"{_tally(other)}.")
 
 
 def _about_the_comparison(lead: Against, result: Result) -> Iterator[Sentence]:

@@ -5,15 +5,16 @@ They are taken in the order of need, while the format's lines for them still fit
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from enum import IntEnum, auto
-from itertools import groupby
-from typing import NamedTuple, TypeVar
+from math import ceil
+from typing import Generic, NamedTuple, TypeVar
 
 from matchrun.plumbing.text import clip, printable, width
 from matchrun.reports.content import figures
 from matchrun.reports.content.cases import Line
 from matchrun.reports.content.figures import Table
-from matchrun.reports.content.groups import NO_ANSWER, Cases, Group, Weight
+from matchrun.reports.content.groups import Cases, Group
 from matchrun.reports.content.overview import Sentence, overview
 from matchrun.reports.content.result import Result
 
@@ -80,72 +81,75 @@ class _Version(NamedTuple):
 
 
 _Offer = list[_Version]
+
+
+@dataclass
+class _Slot(Generic[Laid]):
+    fuller: _Offer
+    """The versions that are not taken yet."""
+    lines: Sequence[Laid] = ()
+    is_whole: bool = False
+
+
 _THE_REST = Remarks("faint", [Sentence("The rest is in --json and --html.")])
 
 
 def screenful(
-    result: Result, lay_out: Callable[[Piece], list[Laid]], *, is_mail: bool = False
+    result: Result,
+    lay_out: Callable[[Piece], list[Laid]],
+    columns: int = COLUMNS,
+    *,
+    is_mail: bool = False,
 ) -> list[list[Laid]]:
     """The paragraphs, as the lines that `lay_out` gave. A blank row is left between them."""
-    offers = [
-        (number, offer)
-        for number, paragraph in enumerate(_paragraphs(result, is_mail=is_mail))
-        for offer in paragraph
-        if offer
+    paragraphs = [
+        [_Slot[Laid](offer) for offer in offers if offer]
+        for offers in _paragraphs(result, is_mail=is_mail)
     ]
-    laid: list[list[Laid]] = [[] for _ in offers]
-    taken = [0] * len(offers)
-    room = ROWS - len({number for number, _ in offers}) + 1 - _rows(lay_out(_THE_REST))
-    for _, place, step in sorted(
-        (version.need, place, step)
-        for place, (_, offer) in enumerate(offers)
-        for step, version in enumerate(offer)
-    ):
-        if step == taken[place]:
-            lines = lay_out(offers[place][1][step].piece)
-            if (growth := _rows(lines) - _rows(laid[place])) <= room:
-                laid[place], taken[place], room = lines, step + 1, room - growth
-    kept = groupby(zip(offers, laid, strict=True), key=lambda pair: pair[0][0])
-    paragraphs = [[line for _, lines in pieces for line in lines] for _, pieces in kept]
-    if not all(n and offer[n - 1].is_whole for (_, offer), n in zip(offers, taken, strict=True)):
-        paragraphs[-1] += lay_out(_THE_REST)
-    return [paragraph for paragraph in paragraphs if paragraph]
+    slots = [slot for paragraph in paragraphs for slot in paragraph]
+    room = ROWS - (sum(map(bool, paragraphs)) - 1) - _rows(lay_out(_THE_REST), columns)
+    for need in (need for need in Need if need <= Need.MORE_TROUBLE or not is_mail):
+        for slot in slots:
+            while slot.fuller and slot.fuller[0].need <= need:
+                lines = lay_out(slot.fuller[0].piece)
+                if (growth := _rows(lines, columns) - _rows(slot.lines, columns)) > room:
+                    break
+                slot.lines, slot.is_whole = lines, slot.fuller.pop(0).is_whole
+                room -= growth
+    laid = [[line for slot in paragraph for line in slot.lines] for paragraph in paragraphs]
+    if not all(slot.is_whole for slot in slots):
+        laid[-1] += lay_out(_THE_REST)
+    return [paragraph for paragraph in laid if paragraph]
 
 
-def _rows(lines: Sequence[object]) -> int:
+def _rows(lines: Sequence[object], columns: int) -> int:
     """A line that is wrapped at its words leaves a ragged edge, so it is counted as narrower."""
     widths = (width(str(line)) for line in lines)
-    return sum(1 if columns <= COLUMNS else -(-columns // (COLUMNS - 8)) for columns in widths)
+    return sum(1 if wide <= columns else ceil(wide / (columns - 8)) for wide in widths)
 
 
 def _paragraphs(result: Result, *, is_mail: bool) -> Iterator[list[_Offer]]:
     said, cases = overview(result), Cases(result)
-    trouble = [group for group in cases.groups if group.weight is Weight.TROUBLE]
+    trouble = [group for group in cases.groups if group.is_trouble]
+    worst = next((group for group in trouble if group.is_spelt_out and group.own), None)
     headline = Headline(said.title, said.tone, _clipped(said.headline))
     yield [
         [_Version(Need.VERDICT, headline)],
         _remarks("warn", said.causes, {Need.VERDICT: 2, Need.CONTEXT: 4}),
-        *(_listing(cases, group, _room_for(group, place)) for place, group in enumerate(trouble)),
+        *(_listing(cases, group, _room_for(group, is_worst=group is worst)) for group in trouble),
     ]
     yield [_remarks("plain", said.next_steps, {Need.VERDICT: 1, Need.CONTEXT: 3})]
     footer = [Sentence(f"Snapshot: {result.run.path}")] if result.header else []
     if not is_mail:
         yield [
-            *(
-                _listing(cases, g, _room_for(g))
-                for g in cases.groups
-                if g.weight is not Weight.TROUBLE
-            ),
+            *(_listing(cases, g, _room_for(g)) for g in cases.groups if not g.is_trouble),
             _remarks("warn", said.notices, {Need.CONTEXT: 1, Need.DETAIL: 3}),
         ]
+        metrics = figures.metric_table(result)
+        test = [Sentence(line) for line in figures.significance(result, most=1)]
         yield [
-            _table(
-                figures.metric_table(result),
-                {Need.CONTEXT: 3, Need.DETAIL: 6, Need.MORE_DETAIL: ROWS},
-            ),
-            _remarks(
-                "plain", [*map(Sentence, figures.significance(result, most=1))], {Need.CONTEXT: 1}
-            ),
+            _table(metrics, {Need.CONTEXT: 3, Need.DETAIL: 6, Need.MORE_DETAIL: ROWS}),
+            _remarks("plain", test, {Need.CONTEXT: 1}),
         ]
         tags = figures.tag_table(result, most_rows=ROWS, most_columns=_MOST_TAG_COLUMNS)
         yield [_table(tags, {Need.DETAIL: 3, Need.IF_THERE_IS_ROOM: 12})]
@@ -153,15 +157,13 @@ def _paragraphs(result: Result, *, is_mail: bool) -> Iterator[list[_Offer]]:
     yield [_remarks("faint", footer, {Need.CONTEXT: 1, Need.MORE_DETAIL: 2})]
 
 
-def _room_for(group: Group, place: int = 0) -> dict[Need, int]:
+def _room_for(group: Group, *, is_worst: bool = False) -> dict[Need, int]:
     """How many of its cases are spelt out at each need."""
-    if group.is_aside:
-        return {Need.DETAIL: 0}
-    if group.weight is Weight.NEWS:
+    if group.says_it_all:
+        return {Need.VERDICT if group.is_trouble else Need.DETAIL: 0}
+    if not group.is_trouble:
         return {Need.DETAIL: 0, Need.IF_THERE_IS_ROOM: 5}
-    if group.badge == NO_ANSWER:
-        return {Need.VERDICT: 0}
-    first = {Need.WORST_CASES: 6} if place == 0 else {Need.MORE_TROUBLE: 2}
+    first = {Need.WORST_CASES: 6} if is_worst else {Need.MORE_TROUBLE: 2}
     return {Need.VERDICT: 0, **first, Need.MORE_DETAIL: 12}
 
 
@@ -180,14 +182,10 @@ def _remarks(tone: str, sentences: Sequence[Sentence], room: dict[Need, int]) ->
 
 
 def _table(table: Table | None, room: dict[Need, int]) -> _Offer:
-    return (
-        [
-            _Version(need, table.cut_to(count), count == table.total)
-            for need, count in _steps(room, 1, len(table.rows))
-        ]
-        if table
-        else []
-    )
+    if table is None:
+        return []
+    steps = _steps(room, 1, len(table.rows))
+    return [_Version(need, table.cut_to(count), count == table.total) for need, count in steps]
 
 
 def _listing(cases: Cases, group: Group, room: dict[Need, int]) -> _Offer:
@@ -198,11 +196,10 @@ def _listing(cases: Cases, group: Group, room: dict[Need, int]) -> _Offer:
 
     def version(need: Need, count: int, most_lines: int) -> _Version:
         shown = [case._replace(lines=case.lines[:most_lines]) for case in told[:count]]
-        is_trouble, others = group.weight is Weight.TROUBLE, group.own[count:]
-        heading = _clipped(group.caption if is_trouble else group.heading)
-        is_one_line = not (is_trouble or shown)
+        heading, others = _clipped(group.caption), group.own[count:]
+        is_one_line = not (group.is_trouble or shown)
         named = _names(cases, others, COLUMNS - _AND_MORE - width(heading) * is_one_line)
-        more = len(group.own if is_trouble else group.case_ids) - count - len(named)
+        more = len(group.own if group.is_spelt_out else group.case_ids) - count - len(named)
         listing = Listing(heading, group.tone, shown, named, more, is_one_line)
         return _Version(need, listing, len(named) == len(others))
 
@@ -221,10 +218,10 @@ def _names(cases: Cases, case_ids: Sequence[str], columns: int) -> list[str]:
     return names
 
 
-def to_the_edge(start: str, text: str) -> str:
+def to_the_edge(start: str, text: str, columns: int = COLUMNS) -> str:
     """As much of `text` as fits the row after `start` and a gap, if that is worth reading."""
-    columns = COLUMNS - width(start) - 3
-    return clip(text, columns) if columns >= min(width(text), 8) else ""
+    left = columns - width(start) - 3
+    return clip(text, left) if left >= min(width(text), 8) else ""
 
 
 def _clipped(text: str) -> str:

@@ -103,11 +103,8 @@ def _link(**view: str) -> str:
 
 def _every_case(cases: Cases) -> Iterator[Listed]:
     for case_id, badges in cases.worst_first():
-        outcome, moved = cases.outcomes[case_id], cases.moved(case_id)
-        sides = [(against.diff.old.name, change.old) for against, change in moved if change.old]
-        sides += [("this run", outcome)] if outcome.error is None else []
-        why = cases.all_about(case_id, badges)
-        yield listed(outcome.case, badges, why, sides, cases.errors.get(case_id))
+        why, sides = cases.all_about(case_id, badges), cases.rankings(case_id)
+        yield listed(cases.case(case_id), badges, why, sides, cases.errors.get(case_id))
 
 
 def listed(

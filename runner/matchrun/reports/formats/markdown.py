@@ -8,7 +8,6 @@ from matchrun.plumbing.text import clip, printable
 from matchrun.reports.content.figures import Table
 from matchrun.reports.content.result import Result
 from matchrun.reports.content.screenful import (
-    COLUMNS,
     Headline,
     Listing,
     Piece,
@@ -17,17 +16,18 @@ from matchrun.reports.content.screenful import (
     to_the_edge,
 )
 
+_COLUMNS = 120  # About what a comment shows in a row.
 _MOST_LINES_OF_AN_ERROR = 10
 _PLAIN_WORD = re.compile(r"\(?([A-Za-z]+([-'][A-Za-z]+)*|[+-]?\d[\d,]*(\.\d+)?%?|[=→])\)?[,;:.]?")
 
 
 def render(result: Result) -> str:
-    return "\n\n".join(map("\n".join, screenful(result, _lay_out))) + "\n"
+    return "\n\n".join(map("\n".join, screenful(result, _lay_out, _COLUMNS))) + "\n"
 
 
 def render_no_verdict(why: str) -> str:
     lines = [
-        literal(clip(line, 3 * COLUMNS)) for line in why.splitlines()[:_MOST_LINES_OF_AN_ERROR]
+        literal(clip(line, 2 * _COLUMNS)) for line in why.splitlines()[:_MOST_LINES_OF_AN_ERROR]
     ]
     return "## matchrun: NO VERDICT\n\n" + "".join(f"- {line}\n" for line in lines)
 
@@ -84,7 +84,7 @@ def _listing(listing: Listing) -> Iterator[str]:
 
 
 def _filled(start: str, text: str) -> str:
-    return f"{start} {literal(to_the_edge(start, text))}".rstrip()
+    return f"{start} {literal(to_the_edge(start, text, _COLUMNS))}".rstrip()
 
 
 def _table(table: Table) -> Iterator[str]:
