@@ -67,7 +67,21 @@ def test_links_make_a_match_case_and_no_link_makes_a_draft(pull, backend):
     assert result.cases["Retry"]["tags"] == ["imported"]
     assert all(call.startswith("GET ") for call in backend.calls)
     written = everything_written(result)
-    assert [secret for secret in ("4711", "시험", "cdn.invalid", TOKEN) if secret in written] == []
+    secrets = ("4711", "시험", "cdn.invalid", "off the record", TOKEN)
+    assert [secret for secret in secrets if secret in written] == []
+
+
+def test_a_member_who_is_silent_or_absent_is_not_named_either(pull, backend):
+    backend.listeners = {1: ["박가상"], 2: ["Testa Sampleson"]}
+    backend.decide(1, "Cache")
+    pull()
+    backend.decide(2, "Mask", reasons=["박가상님 요청", "Testa asked"])
+    backend.fault = lambda path: path == "/api/meetings/1/history" and failure(500, "COMMON500")
+    result = pull()
+    assert (result.code, list(result.cases)) == (3, ["Cache"])
+    backend.fault = None
+    reasons = pull().cases["Mask"]["application_reasons"]
+    assert reasons == ["[speaker]님 요청", "[speaker] asked"]
 
 
 def test_importing_again_adds_what_is_new_and_reads_only_that(pull, backend):
@@ -171,7 +185,7 @@ def test_an_expired_token_loses_nothing_and_the_next_import_goes_on(pull, backen
     Path("cases.json").unlink()
     counts = []
     for _ in range(3):
-        backend.calls_left = 2 + 9 * 3  # Two meetings, and a part of the next.
+        backend.calls_left = 3 + 5 + 9 * 3  # The lists, the members, two meetings and a part.
         result = pull("--concurrency", 1)
         counts.append(len(result.cases))
     assert (counts, result.cases) == ([8, 16, 20], whole)
@@ -217,6 +231,13 @@ def test_an_application_that_is_deleted_meanwhile_is_named_and_not_retried(pull,
     assert (result.code, list(result.cases)) == (0, ["Cache"])
     assert "application 2 is left out" in result.err
     assert backend.calls.count("GET /api/applications/2") == 1
+
+
+def test_an_application_that_still_exists_is_never_passed_over(pull, backend):
+    backend.decide(1, "Cache", links=[A])
+    backend.fault = lambda path: "recommended" in path and failure(404, "GIT_404_2")
+    result = pull()
+    assert (result.code, "application 1: HTTP 404" in result.err) == (3, True)
 
 
 def test_calls_overlap_up_to_the_limit(pull, backend):

@@ -2,6 +2,7 @@ import csv
 import io
 import itertools
 import json
+import unicodedata
 from pathlib import Path
 
 import pytest
@@ -356,13 +357,27 @@ def test_a_speaker_that_is_an_object_is_dropped_with_its_name(run_import):
     speaker = {"speaker": {"id": 4711, "name": "김시험", "role": "backend"}}
     item = ITEM | speaker | {"content": "김시험이 backend 제안, 시험님 동의"}
     meeting = write("meeting.json", [{"application_title": "a", "timeline": [item]}])
-    sheet = as_csv([["title", "timeline", "raw"], ["a", json.dumps([item]), json.dumps(speaker)]])
-    for file in (meeting, sheet):
+    header = ["title", "timeline", "raw"]
+    sheet = as_csv([header, ["a", json.dumps([item]), json.dumps(speaker)]])
+    by_pandas = as_xlsx([header, ["a", str([item]), str(speaker)]])
+    for file in (meeting, sheet, by_pandas):
         (imported,) = run_import(file).cases
         assert imported["timeline"] == [
             ITEM | {"content": "[speaker]이 backend 제안, [speaker]님 동의"}
         ]
         assert imported.get("raw", "{}") == "{}"
+
+
+def test_a_speaker_is_found_under_any_heading_and_in_any_form_of_address(run_import):
+    said = "김시험하고 논의\n시험이가 담당\n발화자 3 동의\nspeaker 2 동의\n시험이 필요"
+    row = {"title": "a", "reasons": said, "참여자": unicodedata.normalize("NFD", "김시험")}
+    row |= {"speaker.profile_image": URL, "member.email": "a@example.invalid", "member count": 3}
+    (imported,) = run_import(as_csv([list(row), list(row.values())])).cases
+    assert imported["application_reasons"] == [
+        *(f"[speaker]{rest}" for rest in ("하고 논의", "이가 담당", " 동의", " 동의")),
+        "시험이 필요",
+    ]
+    assert imported.keys() - {*CASES[0], *CASES[1]} == {"member_count"}
 
 
 def test_a_name_that_is_a_word_too_stays_in_the_title_and_its_phrases(run_import):

@@ -40,6 +40,8 @@ class FakeBackend(FakeService):
 
     def __init__(self):
         self.applications, self.repository_ids = {}, [2, 1]
+        self.listeners = {}
+        """By meeting, the names of those who attended beside `MEMBER`."""
         self.calls_left, self._ids = float("inf"), itertools.count(1)
         super().__init__()
 
@@ -72,13 +74,21 @@ class FakeBackend(FakeService):
             self.in_flight -= 1
 
     def _route(self, path):
-        if not (found := re.fullmatch(r"/api/(teams|applications)/(\d+)/?([a-z-]*)", path)):
+        if not (
+            found := re.fullmatch(r"/api/(teams|meetings|applications)/(\d+)/?([a-z-]*)", path)
+        ):
             return web.json_response(
                 {"status": 404, "error": "Not Found", "path": path}, status=404
             )
         kind, number, call = found[1], int(found[2]), found[3]
         if call == "decisions":
             result = self._decisions() if number == TEAM else []
+        elif call == "meetings":
+            result = [{"meeting_id": n, "name": "A meeting"} for n in self._meetings()]
+        elif kind == "meetings":
+            if number not in self._meetings():
+                return failure(404, "MEETING_404")
+            result = _history([MEMBER["member_name"], *self.listeners.get(number, ())])
         elif kind == "teams":
             if number != TEAM:
                 return failure(404, "TEAM_404")
@@ -89,13 +99,24 @@ class FakeBackend(FakeService):
             return failure(404, "APPLICATION_404")
         return web.json_response({"isSuccess": True, "code": "COMMON200", "result": result})
 
+    def _meetings(self):
+        return dict.fromkeys([*self.listeners, *(a.meeting for a in self.applications.values())])
+
     def _decisions(self):
-        decisions = {}
+        listed = {meeting: [] for meeting in self._meetings()}
         for each in self.applications.values():
-            empty = {"decision_id": 500 + each.meeting, "name": "A meeting", "applications": []}
-            listed = {"application_id": each.id, "name": each.title}
-            decisions.setdefault(each.meeting, empty)["applications"].append(listed)
-        return list(decisions.values())[::-1]
+            listed[each.meeting].append({"application_id": each.id, "name": each.title})
+        return [
+            {"decision_id": 500 + meeting, "name": "A meeting", "applications": listed[meeting]}
+            for meeting in reversed(listed)
+        ]
+
+
+def _history(names):
+    return {
+        "participants": [{"member_id": 4711, "name": n, "profile_image": None} for n in names],
+        "dialogues": [{"member_id": 4711, "content": "off the record", "timestamp": "00:01"}],
+    }
 
 
 def _details(application):
@@ -105,7 +126,10 @@ def _details(application):
         "meeting_id": application.meeting,
         "name": application.title,
         "decision_timelines": [{"time": t, "step": s, "content": c} for t, s, c, _ in steps],
-        "decision_contexts": [{"time": t, **MEMBER, "dialogue_content": d} for t, *_, d in steps],
+        "decision_contexts": [
+            {"time": t, **(MEMBER if d else dict.fromkeys(MEMBER)), "dialogue_content": d}
+            for t, *_, d in steps
+        ],
         "decision_reason_count": len(application.reasons),
         "decision_reasons": [{"reason_id": "1", "title": text} for text in application.reasons],
     }

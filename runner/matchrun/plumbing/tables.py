@@ -1,5 +1,6 @@
 """Tables as people save them: CSV in any spreadsheet's dialect, or an .xlsx workbook."""
 
+import ast
 import csv
 import io
 import re
@@ -8,9 +9,11 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from matchrun.plumbing.errors import InputError
+from matchrun.plumbing.files import encode, json_line
+from matchrun.plumbing.strict_json import TOO_DEEP, JsonError, nested_too_deep, parse_json
 from matchrun.plumbing.text import shorten, some_of
 
 SEPARATORS = (",", ";", "\t")
@@ -64,6 +67,19 @@ def as_text(cell: str) -> str:
 def from_text(cell: str) -> str:
     """The cell that `as_text` was given. Some spreadsheets drop the apostrophe themselves."""
     return cell[1:] if cell.startswith("'") and _NOT_KEPT_AS_TEXT.match(cell, 1) else cell
+
+
+def from_literal(cell: str) -> Any:
+    """JSON, or the Python that pandas writes for a list or a dict. Raises `ValueError`."""
+    try:
+        value = parse_json(encode(cell))
+    except JsonError as error:
+        with suppress(ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
+            return parse_json(json_line(ast.literal_eval(cell)))
+        raise error from None
+    if nested_too_deep(value):
+        raise ValueError(TOO_DEEP)
+    return value
 
 
 def parse_table(

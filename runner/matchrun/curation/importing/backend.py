@@ -2,8 +2,10 @@
 
 import asyncio
 import re
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from http import HTTPStatus
 from itertools import zip_longest
 from pathlib import Path
@@ -37,7 +39,7 @@ from matchrun.plumbing.text import normalise
 LABELLER = "WhyLog's users"
 FAILURES_UNTIL_DOWN = 3
 
-_OWN_NOT_FOUND = re.compile(rb'"code":\s*"((?:TEAM|APPLICATION|GIT)_404\w*)"')
+_OWN_NOT_FOUND = re.compile(rb'"code":\s*"((?:TEAM|MEETING|APPLICATION)_404)"')
 
 T = TypeVar("T")
 
@@ -55,6 +57,18 @@ class _Decision(msgspec.Struct):
 
 class _Repository(msgspec.Struct):
     repository_id: int
+
+
+class _Meeting(msgspec.Struct):
+    meeting_id: int
+
+
+class _Participant(msgspec.Struct):
+    name: str
+
+
+class _History(msgspec.Struct):
+    participants: list[_Participant]
 
 
 class _Reason(msgspec.Struct):
@@ -117,10 +131,13 @@ class Team:
         self, connection: Connection, team: int, held: Sequence[Case], limits: Asking
     ) -> None:
         self._connection, self._team, self._limits = connection, team, limits
+        self._members: set[str] = set()
         self._retrier = Retrier(limits, connection.redact)
         self._held = {case.application_id: case for case in held if has_links(case)}
         self._repository_ids: list[int] = []
         self._listed: dict[int, _Listed] = {}
+        self._known: dict[int, Case] = {}
+        """The held cases whose details need not be read."""
         self._meetings: list[set[int]] = []
         self._tried: set[int] = set()
         self._read: dict[int, _Application] = {}
@@ -134,11 +151,19 @@ class Team:
         try:
             async with asyncio.timeout(self._limits["deadline"]):
                 await self._list()
+                self._known = {
+                    number: case
+                    for number, listed in self._listed.items()
+                    if (case := self._held.get(number))
+                    and case.case_id not in afresh
+                    and case.question().title == normalise(listed.name)
+                }
+                if self._known.keys() != self._listed.keys():
+                    meetings = await self._get(f"teams/{self._team}/meetings", list[_Meeting])
+                    await self._for_each(meetings, self._learn_members)
                 # The new ones first, so that an import that is cut short each time still ends.
-                waiting = iter(sorted(self._listed, key=self._held.__contains__))
-                async with asyncio.TaskGroup() as workers:
-                    for _ in range(self._limits["concurrency"]):
-                        workers.create_task(self._work(waiting, afresh, on_progress))
+                waiting = sorted(self._listed, key=self._held.__contains__)
+                await self._for_each(waiting, partial(self._try, report=on_progress))
         except* AskError as errors:
             self._problems.append(self._retrier.safe_text(cast(AskError, errors.exceptions[0])))
         except* TimeoutError:
@@ -159,30 +184,42 @@ class Team:
         if not listed:
             raise InputError(f"the team {self._team} has no decisions yet")
 
-    async def _work(
-        self, waiting: Iterator[int], afresh: Collection[str], report: Callable[[int, int], None]
-    ) -> None:
-        for number in waiting:
-            try:
-                self._read[number] = await self._application(self._listed[number], afresh)
-                self._failures_in_a_row = 0
-            except _GoneError as error:
-                self._notices.append(f"application {number} is left out: {error}")
-            except FatalError:
-                raise
-            except AskError as error:
-                self._failures_in_a_row += 1
-                if self._failures_in_a_row >= FAILURES_UNTIL_DOWN:
-                    raise FatalError(f"the back end is down: {error}") from None
-                self._problems.append(f"application {number}: {self._retrier.safe_text(error)}")
-            self._tried.add(number)
-            report(len(self._tried), len(self._listed))
+    async def _for_each(self, items: Iterable[T], read: Callable[[T], Awaitable[None]]) -> None:
+        async def work(waiting: Iterator[T]) -> None:
+            for item in waiting:
+                await read(item)
 
-    async def _application(self, listed: _Listed, afresh: Collection[str]) -> _Application:
+        async with asyncio.TaskGroup() as workers:
+            shared = iter(items)
+            for _ in range(self._limits["concurrency"]):
+                workers.create_task(work(shared))
+
+    async def _learn_members(self, meeting: _Meeting) -> None:
+        """A decision may name anybody in the team, and no call lists its members."""
+        with suppress(_GoneError):
+            history = await self._get(f"meetings/{meeting.meeting_id}/history", _History)
+            self._members.update(each.name for each in history.participants)
+
+    async def _try(self, number: int, report: Callable[[int, int], None]) -> None:
+        try:
+            self._read[number] = await self._application(self._listed[number])
+            self._failures_in_a_row = 0
+        except _GoneError as error:
+            self._notices.append(f"application {number} is left out: {error}")
+        except FatalError:
+            raise
+        except AskError as error:
+            self._failures_in_a_row += 1
+            if self._failures_in_a_row >= FAILURES_UNTIL_DOWN:
+                raise FatalError(f"the back end is down: {error}") from None
+            self._problems.append(f"application {number}: {self._retrier.safe_text(error)}")
+        self._tried.add(number)
+        report(len(self._tried), len(self._listed))
+
+    async def _application(self, listed: _Listed) -> _Application:
         path, held = f"applications/{listed.application_id}", self._held.get(listed.application_id)
-        is_current = held and held.question().title == normalise(listed.name)
-        if held and is_current and held.case_id not in afresh:
-            details, group = None, held.meeting_group
+        if known := self._known.get(listed.application_id):
+            details, group = None, known.meeting_group
         else:
             details = await self._get(path, _Details)
             group = f"meeting-{details.meeting_id}"
@@ -212,7 +249,7 @@ class Team:
             raise AskError(f"{path} did not answer as WhyLog's back end does: {error}") from None
 
     def source(self) -> Source:
-        # Half a meeting may name somebody who is known as a speaker only in its other half.
+        # With half of a new analysis, an earlier case could be taken for the wrong decision.
         untried = self._listed.keys() - self._tried - self._held.keys()
         unfinished = {n for meeting in self._meetings if meeting & untried for n in meeting}
         read = [self._read[number] for number in sorted(self._read.keys() - unfinished)]
@@ -230,7 +267,8 @@ class Team:
             name, entries, self._notices, self._problems, supersedes, is_the_back_end=True
         )
         details = [application.details for application in self._read.values()]
-        return without_speakers(source, msgspec.to_builtins(details))
+        people = {"members": list(self._members), "details": msgspec.to_builtins(details)}
+        return without_speakers(source, people)
 
 
 def _own_failure(status: int, body: bytes) -> AskError | None:

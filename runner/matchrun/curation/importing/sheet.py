@@ -1,10 +1,8 @@
 """Cases from a spreadsheet, in which a case has one row or several."""
 
-import ast
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from typing import Any
 
 from matchrun.cases.case import ACCEPTED, DISTRACTOR, EXPECTED, KEYS, LABEL_KEYS, WRONG, Role
@@ -14,9 +12,8 @@ from matchrun.curation.checkouts import Checkout
 from matchrun.curation.importing.source import Entry, Source, derived_id
 from matchrun.curation.importing.speakers import is_speaker_key, without_speakers
 from matchrun.curation.references import may_have_lost_zeros, read_reference, split_references
-from matchrun.plumbing.files import JsonObject, encode, json_line
-from matchrun.plumbing.strict_json import TOO_DEEP, JsonError, nested_too_deep, parse_json
-from matchrun.plumbing.tables import Row, Table, column_key, from_text, parse_table
+from matchrun.plumbing.files import JsonObject
+from matchrun.plumbing.tables import Row, Table, column_key, from_literal, from_text, parse_table
 from matchrun.plumbing.text import normalise, shorten, some_of
 
 CANDIDATE, SUBJECT, LABEL = "candidate_commit", "candidate_subject", "candidate_label"
@@ -171,20 +168,7 @@ def _listed(cell: str) -> list[str] | None:
         if re.match(r"""\[\s*(?:'[^']*'|"[^"]*")\s*,""", cell):
             raise ValueError(f"{shorten(cell, 40)!r} starts as a list, and cannot be read as one")
         return None
-    return [_literal(quoted) for quoted in re.findall(_QUOTED, cell)]
-
-
-def _literal(text: str) -> Any:
-    """JSON, or the Python that pandas writes for a list or a dict."""
-    try:
-        value = parse_json(encode(text))
-    except JsonError as error:
-        with suppress(ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
-            return parse_json(json_line(ast.literal_eval(text)))
-        raise error from None
-    if nested_too_deep(value):
-        raise ValueError(TOO_DEEP)
-    return value
+    return [from_literal(quoted) for quoted in re.findall(_QUOTED, cell)]
 
 
 def _lines(cell: str) -> list[str]:
@@ -217,7 +201,7 @@ def _role(cell: str) -> Role:
 def _timeline(cell: str) -> Any:
     """JSON, as the service writes it, or a line of `step: content` for each item."""
     if cell.startswith(("[", "{")):
-        parsed = _literal(cell)
+        parsed = from_literal(cell)
         return parsed if isinstance(parsed, list) else [parsed]
     items = []
     for line in _lines(cell):
@@ -229,7 +213,7 @@ def _timeline(cell: str) -> Any:
 
 
 def _notes(cell: str) -> JsonObject:
-    if not isinstance(notes := _literal(cell), dict):
+    if not isinstance(notes := from_literal(cell), dict):
         raise ValueError("must be a JSON object")
     return notes
 

@@ -9,22 +9,21 @@ from typing import Any
 
 from matchrun.cases.case import LABEL_KEYS
 from matchrun.curation.importing.source import Source
-from matchrun.plumbing.files import JsonObject, encode
-from matchrun.plumbing.strict_json import JsonError, nested_too_deep, parse_json
-from matchrun.plumbing.tables import column_key
-from matchrun.plumbing.text import some_of
+from matchrun.plumbing.files import JsonObject
+from matchrun.plumbing.tables import column_key, from_literal
+from matchrun.plumbing.text import normalise, some_of
 
 SOMEBODY = "[speaker]"
 
 _TITLE = "application_title"
 _NO_PROSE = {"case_id", "meeting_group", "labelled_by", _TITLE, *LABEL_KEYS.values()}
 _SPEAKER_KEY = re.compile(
-    r"(?:\w+_)?(?:speakers?(?:_(?:ids?|names?|label))?|member_?(?:ids?|names?))"
-    r"|members?|participants?|attendees?|profile_image(?:_url)?"
-    r"|(?:화자|발화자|발언자|참석자)(?:_?(?:id|이름))?|멤버_?id"
+    r"(?:\w+_)?(?:speakers?|profile_image(?:_url)?)|members?|participants?|attendees?"
+    r"|(?:\w+_)?(?:speaker|member|participant|attendee)s?_?(?:id|name|label|email)s?"
+    r"|(?:화자|발화자|발언자|발표자|참석자|참여자)(?:_?(?:id|이름))?|멤버_?(?:id|이름)"
 )
 _NAME_KEY = re.compile(r"\w*(?:name|label|email|이름)s?")
-_NUMBERED = r"(?:Speaker[ _]?|화자 ?)\d+(?![\d명])|(?i:(?:member|speaker)_?id)\W{1,4}\d+"
+_NUMBERED = r"(?:(?i:speaker)[ _]?|발?화자 ?)\d+(?![\d명])|(?i:(?:member|speaker)_?id)\W{1,4}\d+"
 # Korean joins a particle to a name. A Latin letter, a digit or a verb's ending makes another word.
 _END_OF_A_NAME = r"(?![A-Za-z0-9_하해했합할함되돼된됨됩]|한(?!테))"
 
@@ -60,7 +59,7 @@ class _Speakers:
     def __init__(self, content: Any) -> None:
         names = {short for name in _names(content) for short in _ways_to_say(name)}
         anyone = "|".join(sorted(names, key=len, reverse=True)) or "(?!)"
-        self.mention = re.compile(rf"{_NUMBERED}|(?<!\w)(?:{anyone}){_END_OF_A_NAME}")
+        self.mention = re.compile(rf"{_NUMBERED}|(?<!\w)(?:{anyone})")
 
     def removed_from_case(self, values: JsonObject) -> JsonObject:
         """Without the speakers' keys, and with `[speaker]` for each of them in its texts."""
@@ -75,7 +74,7 @@ class _Speakers:
             return [self._removed_from(item, title) for item in value]
         if not isinstance(value, str):
             return value
-        if (inner := _json_in(value)) is None:
+        if (inner := _held_in(value)) is None:
             return self.mention.sub(lambda found: _in_place_of(found, title), value)
         cleaned = self._removed_from(inner, title)
         return value if cleaned == inner else json.dumps(cleaned, ensure_ascii=False)
@@ -97,26 +96,28 @@ def _names(value: Any, *, is_a_speaker: bool = False) -> Iterator[str]:
     elif isinstance(value, list):
         for held in value:
             yield from _names(held, is_a_speaker=is_a_speaker)
-    elif isinstance(value, str) and (inner := _json_in(value)) is not None:
+    elif isinstance(value, str) and (inner := _held_in(value)) is not None:
         yield from _names(inner, is_a_speaker=is_a_speaker)
     elif isinstance(value, str) and is_a_speaker:
         # A bare number or letter would also be found where it means something else.
-        names = (name.strip("[]'\" ") for name in re.split(r"[,;\n]", value))
+        names = (normalise(name).strip("[]'\" ") for name in re.split(r"[,;\n]", value))
         yield from (name for name in names if len(name) > 1 and not name.isdigit())
 
 
 def _ways_to_say(name: str) -> Iterator[str]:
-    """As patterns. Colleagues use a given name alone, in Korean with 님 or 씨."""
-    yield re.escape(name)
+    """As patterns. Colleagues use a given name alone, in Korean with 님, 씨 or 이."""
     if re.fullmatch("[가-힣]{3}", name):
-        yield f"{name[1:]}(?= ?[님씨])"
-    elif whole := re.fullmatch(r"([A-Z][a-z]{2,}) [A-Z][a-z]+", name):
-        yield whole[1]
+        yield name
+        yield f"{name[1:]}(?= ?[님씨]|이(?:[가는도를]|한테))"
+        return
+    yield re.escape(name) + _END_OF_A_NAME
+    if whole := re.fullmatch(r"([A-Z][a-z]{2,}) [A-Z][a-z]+", name):
+        yield whole[1] + _END_OF_A_NAME
 
 
-def _json_in(text: str) -> Any:
-    """What a cell holds, if that is an object or a list in JSON."""
+def _held_in(text: str) -> Any:
+    """What a cell holds, if that is an object or a list."""
     if text.startswith(("{", "[")):
-        with suppress(JsonError):
-            return None if nested_too_deep(value := parse_json(encode(text))) else value
+        with suppress(ValueError):
+            return from_literal(text)
     return None
