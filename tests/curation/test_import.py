@@ -271,11 +271,11 @@ def test_a_file_is_added_to_only_on_request_and_keeps_what_it_holds(matchrun):
     assert (kept, new["case_id"]) == (grown["cases"], "meeting-42-1-2")
 
 
-@pytest.mark.parametrize("ids", [["a", "a", "b"], ["", "", ""]])
+@pytest.mark.parametrize("ids", [["a", "a", "b"], ["", "", ""], ["a", "", "b"]])
 def test_one_row_for_each_link_gives_one_case(run_import, ids):
     rows = [
-        ["id", "title", "reasons", "commit", "tags", "message"],
-        [ids[0], "Cache", "slow", sha(1), "easy", "Add it"],
+        ["id", "title", "reasons", "commit", "tags", "message", "meeting"],
+        [ids[0], "Cache", "slow", sha(1), "easy", "Add it", "March"],
         [ids[2], "Mask", "", sha(3), "", ""],
         [ids[1], "Cache", "", sha(2), "net", "Test it"],
     ]

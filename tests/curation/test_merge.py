@@ -114,6 +114,26 @@ def test_a_sheet_says_nothing_of_a_column_that_it_lacks(bring):
     }
 
 
+def test_a_title_alone_finds_its_case_and_is_refused_where_two_have_it(bring):
+    row = {"title": "Mask the tokens", "candidate_commit": A, "candidate_label": "O"}
+    march = DRAFT | {"meeting_group": "march", "application_id": 1}
+    write("cases.json", [march])
+    assert [c["expected_commit_hashes"] for c in bring([row]).cases.values()] == [[A]]
+
+    both = [march, DRAFT | {"case_id": "e", "meeting_group": "april", "application_id": 2}]
+    write("cases.json", both)
+    result = bring([row])
+    assert (result.code, list(result.cases.values())) == (2, both)
+    assert 'several cases have the title "Mask the tokens"' in result.err
+
+
+def test_a_row_that_still_says_draft_gains_its_hash_and_stays_one(bring):
+    write("cases.json", [DRAFT])
+    result = bring([DRAFT | {"commit": A}])
+    assert (result.cases["d"]["expected_commit_hashes"], result.cases["d"]["draft"]) == ([A], True)
+    assert "case 'd': it stays a draft" in result.out
+
+
 def test_the_speakers_that_a_file_holds_are_no_difference_to_its_sheet(export, bring):
     item = {"timestamp": "", "step": "적용합의", "content": "Speaker 1", "utterance": ""}
     held = case("a", timeline=[item | {"member_id": 3}], participants="테스터")

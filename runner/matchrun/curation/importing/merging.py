@@ -66,9 +66,19 @@ class Merge:
         for number, place in places.items():
             self._revise(place, offers[number], self._held[place].case_id in taken)
         repositories = {c.meeting_group: c.repository_ids for c in self.cases if c.meeting_group}
-        for number, (case, *_) in enumerate(offers):
-            if number not in places:
-                self._add(case, repositories.get(case.meeting_group or "", case.repository_ids))
+        titles = set(map(_title, self._held))
+        for offer in (offer for number, offer in enumerate(offers) if number not in places):
+            case = offer.case
+            if (
+                _has_only_its_title(offer)
+                and case.application_id is None
+                and _title(case) in titles
+            ):
+                self.problems.append(
+                    f"several cases have the title {_shown(_title(case))}; "
+                    "give the sheet a column for the id or the meeting"
+                )
+            self._add(case, repositories.get(case.meeting_group or "", case.repository_ids))
         if supersedes := self._source.supersedes:
             paired = set(places.values())
             gone = (c for at, c in enumerate(self._held) if at not in paired and supersedes(c))
@@ -147,7 +157,7 @@ class _Pairing:
             self._by(lambda case: case.case_id)
         self._by(_application)
         self._by(lambda case: (case.meeting_group, _title(case)), may_be_one, in_order=True)
-        self._by(_title, lambda _, offer: not {"case_id", "meeting_group"} & {*offer.keys})
+        self._by(_title, lambda _, offer: _has_only_its_title(offer))
         self._by(
             lambda case: case.meeting_group,
             lambda case, offer: supersedes(case) and _is_reworded(case, offer.case),
@@ -185,6 +195,10 @@ class _Pairing:
 
 def _title(case: Case) -> str:
     return normalise(case.application_title)
+
+
+def _has_only_its_title(offer: Offer) -> bool:
+    return "case_id" not in offer.keys and "meeting_group" not in offer.keys
 
 
 def _application(case: Case) -> tuple[str, int] | None:
@@ -303,6 +317,10 @@ class _Revision:
         if offered.draft and not offered.expected_commit_hashes and case.expected_commit_hashes:
             return
         if offered.draft and _KIND_KEYS.isdisjoint(self._offer.keys):
+            return
+        if offered.draft and self._held.draft:
+            self.changes.append("it stays a draft, until its `draft` is cleared there")
+            self._write(changed(self.entry, {"draft": True}))
             return
         changes: JsonObject = {"draft": offered.draft or None, "should_match": offered.should_match}
         if not offered.should_match:

@@ -19,14 +19,15 @@ from matchrun.plumbing.text import normalise, shorten, some_of
 CANDIDATE, SUBJECT, LABEL = "candidate_commit", "candidate_subject", "candidate_label"
 OTHER_KEYS = "other_keys"
 """A column of JSON, for the notes that no column of their own would give back."""
-OWN_COLUMNS = (*KEYS, CANDIDATE, SUBJECT, LABEL, OTHER_KEYS)
+_NO_KEYS = (CANDIDATE, SUBJECT, LABEL, OTHER_KEYS)
+OWN_COLUMNS = (*KEYS, *_NO_KEYS)
 
 _TITLE, _EXPECTED = "application_title", LABEL_KEYS[EXPECTED]
 _SHORT_HEADINGS = {
     "case_id": "id",
     _TITLE: "title 제목 적용사항",
     "application_reasons": "application_reason reasons reason 근거 이유",
-    _EXPECTED: "commits commit commit_hash commit_hashes commit_url commit_urls 커밋",
+    _EXPECTED: "commits commit commit_hash commit_hashes commit_url commit_urls 커밋 커밋_해시",
     "tags": "tag 태그",
     "meeting_group": "meeting 회의",
     "repository_ids": "repository_id",
@@ -57,19 +58,17 @@ def key_of(heading: str) -> str:
 def read_sheet(
     raw: bytes, name: str, checkouts: Sequence[Checkout], encoding: str | None, sheet: str | None
 ) -> Source:
-    """Rows with one id are one case. So are rows without an id that share title and meeting."""
     table = parse_table(
         raw, name, [_TITLE], known=OWN_COLUMNS, key=key_of, encoding=encoding, sheet=sheet
     )
-    rows_by_id: dict[str, dict[int, JsonObject]] = defaultdict(dict)
-    problems = []
+    by_line, problems = {}, []
     for row in table.rows:
         values, found = _read_row(row, table, checkouts)
         problems += [f"line {row.line}: {problem}" for problem in found]
         if not found:
-            rows_by_id[_id_of(values)][row.line] = values
+            by_line[row.line] = values
     entries = []
-    for case_id, rows in rows_by_id.items():
+    for case_id, rows in _by_case(by_line).items():
         try:
             entries.append(_as_one_case(case_id, rows, table))
         except ValueError as error:
@@ -95,12 +94,23 @@ def _read_row(
     return values, problems
 
 
-def _id_of(values: JsonObject) -> str:
-    if "case_id" in values:
-        return canonical_id(values["case_id"])
-    return derived_id(
-        "case", (values.get(k, "") for k in (_TITLE, "meeting_group", "application_id"))
-    )
+def _by_case(by_line: dict[int, JsonObject]) -> dict[str, dict[int, JsonObject]]:
+    """Rows with one id are one case. So are rows without an id that share title and meeting.
+
+    A row that tells its case only by the title continues the last case with that title.
+    """
+    cases: dict[str, dict[int, JsonObject]] = defaultdict(dict)
+    last_with: dict[str, str] = {}
+    for line, values in by_line.items():
+        title, *rest = (values.get(key, "") for key in (_TITLE, "meeting_group", "application_id"))
+        if "case_id" in values:
+            case_id = canonical_id(values["case_id"])
+        elif title and title in last_with and not any(rest):
+            case_id = last_with[title]
+        else:
+            case_id = derived_id("case", [title, *rest])
+        cases[case_id][line], last_with[title] = values, case_id
+    return cases
 
 
 def _as_one_case(case_id: str, rows: dict[int, JsonObject], table: Table) -> Entry:
@@ -126,8 +136,8 @@ def _as_one_case(case_id: str, rows: dict[int, JsonObject], table: Table) -> Ent
         CANDIDATE in values and values.keys() <= {"case_id", _TITLE, CANDIDATE, LABEL}
         for values in rows.values()
     )
-    columns = [key for key in table.columns if key in KEYS or key not in OWN_COLUMNS]
-    keys = ["case_id", _TITLE] if only_candidates else [*columns, *others]
+    spoken_of = {"case_id", _TITLE} if only_candidates else table.columns.keys() - _NO_KEYS
+    keys = [*(key for key in table.columns if key in spoken_of), *others]
     return Entry(f"line {some_of(map(str, rows), 3)}", entry, keys, singly)
 
 
