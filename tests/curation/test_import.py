@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from openpyxl import Workbook
 
-from matchrun.curation import merging
+from matchrun.curation.importing import merging
 from tests.support.builders import case, commit, read, sha, write
 
 URL = "https://example.invalid/org/shop"
