@@ -27,6 +27,7 @@ FORMAT_KEY = "matchrun_corpus"
 FORMAT_VERSION = 1
 
 _MOST_NAMED = 10
+_SEALS = 3  # One alone may be refused, or be hidden by the matcher.
 # The service scores a number of a title, such as 20 or 401, that occurs inside a repository id.
 _SPARE_DIGITS = "3456789"
 _SPARE_LENGTH = 9
@@ -99,6 +100,11 @@ class Corpus:
 
     def indexable(self, batch: Batch) -> list[Entry]:
         return [entry for entry in batch.entries if entry.commit not in self.refused]
+
+    @cached_property
+    def seals(self) -> list[Entry]:
+        """The newest of each batch. They are loaded last, so a load that stopped lacks them."""
+        return [entry for batch in self.batches for entry in self.indexable(batch)[-_SEALS:]]
 
     def with_commits(self, repository_id: int, commits: Iterable[str]) -> "Corpus":
         """Those that are new to that repository make one more batch."""

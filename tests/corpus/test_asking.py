@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.builders import case, read, write
+from tests.support.indexing import IndexingService
 from tests.support.repository import GitRepository
 
 
@@ -114,16 +115,73 @@ def test_a_lost_commit_gives_no_verdict_and_the_command_that_mends_it(watched, l
     assert result.code == 3
     assert watched.matchrun("accept", "--yes").code != 0
     assert f"{len(lost) or 4} sent now" in watched.mend(result).out
-    assert watched.gate().code == 0
+    # Only the record can show that the new summaries are the old ones.
+    assert watched.gate().code == (0 if has_record else 2)
+
+
+def test_a_loss_that_only_makes_room_for_another_commit_gives_no_verdict(site):
+    Path("corpus.json").unlink()
+    for subject in ("paint it red", "one", "two", "three"):
+        site.hashes[subject] = site.repo.commit(subject)
+    site.grow("four")
+    site.service.pool = 4
+    site.load("--concurrency", 1)
+    site.accept()
+    site.service.lose("remove dead queue")
+    result = site.gate()
+    assert result.code == 3
+    assert site.hashes["remove dead queue"][:7] in result.out
+
+
+def test_a_wider_pool_is_the_matchers_doing(site):
+    site.grow("paint it red")
+    site.service.pool = 4
+    site.load("--concurrency", 1)
+    site.accept()
+    site.service.pool = 5
+    assert site.gate().code == 1
+
+
+def test_a_load_that_failed_for_one_commit_gives_another_machine_no_verdict(site, matchrun):
+    Path("corpus.json").unlink()
+    for subject in ("one", "two"):
+        site.repo.commit(subject)
+    site.grow("three")
+    site.service.failure = lambda sent: "unexpected_error" if "queue" in sent["message"] else None
+    assert site.load("--retries", 0).code == 3
+    shutil.rmtree("results")
+    assert matchrun("run").code == 3
 
 
 def test_a_matcher_is_not_blamed_for_the_new_summaries_of_mended_commits(watched, matchrun):
+    committed = Path("corpus.json").read_text()
     watched.service.lose("add login form")
     watched.service.wording = "in other words"
     assert "other summaries" in watched.mend(watched.gate()).out
     assert watched.gate().code == 2
+    Path("corpus.json").write_text(committed)
+    assert watched.gate().code == 2
     assert matchrun("accept", "--yes").code == 0
     assert (watched.gate().code, matchrun("explain").err) == (0, "")
+
+
+def test_nor_for_those_of_a_load_from_a_machine_that_never_saw_the_old_ones(watched):
+    watched.service.lose()
+    shutil.rmtree("results")
+    assert "other summaries" in watched.load().out
+    shutil.rmtree("results")
+    watched.service.rescore = lambda commit, confidence: confidence * ("login" not in str(commit))
+    assert watched.gate().code == 2
+
+
+@pytest.mark.parametrize(("wording", "code"), [("as at first", 0), ("in other words", 2)])
+def test_a_baseline_judges_a_second_service_only_if_it_has_the_same_summaries(
+    watched, wording, code
+):
+    with IndexingService() as second:
+        second.wording = wording
+        assert watched.load("--url", second.url).code == 0
+        assert watched.gate("--url", second.url).code == code
 
 
 def test_a_loss_is_found_without_a_baseline_and_without_the_repo_setting(site, matchrun):

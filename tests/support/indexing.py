@@ -27,6 +27,8 @@ class IndexingService(FakeService):
         self.rescore = lambda commit, confidence: confidence
         self.wording = "as at first"
         self.ignores_repository_ids = False
+        self.pool = None
+        """How many commits are scored. The oldest are the nearest, unless a subject is asked."""
         super().__init__()
 
     @property
@@ -85,10 +87,10 @@ class IndexingService(FakeService):
             self.put(sent["commit_hash"], sent["repository_id"], sent["message"])
 
     def _search(self, title, ids):
-        found = []
-        for commit in self.index.values():
-            if self.ignores_repository_ids or commit["repository_id"] in ids:
-                own = words(commit["commit_message"])
-                confidence = self.rescore(commit, 50 + 45 * len(own & words(title)) // len(own))
-                found += [commit | {"confidence": confidence}] if confidence >= 70 else []
+        found, held = [], self.index.values()
+        near = [c for c in held if self.ignores_repository_ids or c["repository_id"] in ids]
+        for commit in sorted(near, key=lambda c: c["commit_message"] != title)[: self.pool]:
+            own = words(commit["commit_message"])
+            confidence = self.rescore(commit, 50 + 45 * len(own & words(title)) // len(own))
+            found += [commit | {"confidence": confidence}] if confidence >= 70 else []
         return sorted(found, key=lambda commit: -commit["confidence"])

@@ -10,11 +10,12 @@ from typing import NamedTuple, Unpack
 from matchrun.batch.workers import StopRunError, ending
 from matchrun.commits.git import Repository
 from matchrun.commits.patches import Clones
-from matchrun.corpus import Corpus, read_corpus, write_corpus
+from matchrun.corpus import Corpus, Entry, read_corpus, write_corpus
 from matchrun.curation.checkouts import open_clones
+from matchrun.gate.baseline import read_baseline
 from matchrun.matchers.base import Matcher, Setup
 from matchrun.matchers.retrying import Retrier
-from matchrun.matchers.whylog.indexing import Record, State
+from matchrun.matchers.whylog.indexing import Record
 from matchrun.matchers.whylog.loading import Loader
 from matchrun.matchers.whylog.on_corpus import CorpusMatcher, Loaded
 from matchrun.matchers.whylog.service import WhyLog
@@ -23,6 +24,8 @@ from matchrun.plumbing.errors import InputError, NoVerdictError
 from matchrun.plumbing.options import defaults, read
 from matchrun.runs import derived_name
 from matchrun.store.folder import TargetFolder
+
+_RECORD = "loaded"
 
 
 class Load(NamedTuple):
@@ -51,6 +54,7 @@ async def load_corpus(
     *,
     recheck: bool = False,
     dry_run: bool = False,
+    baseline: str | Path | None = None,
     on_progress: Callable[[int, int], None] | None = None,
     **keywords: Unpack[LoadKeywords],
 ) -> Load:
@@ -58,6 +62,7 @@ async def load_corpus(
 
     It makes paid calls, unless `dry_run` is set. `recheck` asks the service about every commit,
     whatever the record under `results` says. Refused commits are written into the corpus file.
+    So is a note, if a commit that the target's baseline or `baseline` rests on gets a new summary.
     Raises `MatchrunError` for bad input and for a load that stops, which the next call resumes.
     """
     chosen, searched = read(LoadKeywords, keywords), read_corpus(Path(corpus))
@@ -65,8 +70,9 @@ async def load_corpus(
     clones.require([entry.commit for entry in searched.entries])
     service = _for_a_corpus(service)
     folder, retrier = _record_folder(service, chosen), Retrier(chosen, service.redact)
+    earlier = searched if recheck else _as_accepted(searched, service, chosen, baseline)
     with folder.locked():
-        record = Record(folder.path / "loaded")
+        record = Record(folder.path / _RECORD)
         session = service.session(Setup(retrier, (), folder.scratch_file))
         loader = Loader(session, retrier, searched, clones, record, recheck=recheck)
         try:
@@ -75,6 +81,7 @@ async def load_corpus(
                 if not dry_run:
                     folders = (str(each.path.resolve()) for each in clones.repositories)
                     record.note(None, clones="\n".join(folders))
+                    _recall_summaries(earlier.entries if earlier else (), record, folder)
                     if due or doubtful:
                         await session.open()
                     due = await loader.load(on_progress)
@@ -82,17 +89,29 @@ async def load_corpus(
             raise NoVerdictError(
                 f"the load stopped, and the same command resumes it: {error}"
             ) from None
-    refused = {
-        entry.commit: record.get(entry, "refusal")
-        for entry in searched.entries
-        if record.state(entry) == State.REFUSED
-    } | dict(searched.refused)
-    reworded = max(searched.reworded, *(record.get(b, "reworded") for b in searched.batches))
-    if (refused, reworded) != (searched.refused, searched.reworded) and not dry_run:
+    after = record.applied_to(searched)
+    if after != searched and not dry_run:
         # Read again, since it may have grown during a long load.
-        write_corpus(replace(read_corpus(searched.path), refused=refused, reworded=reworded))
-    is_reworded = reworded != searched.reworded
-    return Load(len(searched.entries), len(due), len(doubtful), refused, is_reworded)
+        write_corpus(record.applied_to(read_corpus(searched.path)))
+    is_reworded = after.reworded != searched.reworded
+    return Load(len(searched.entries), len(due), len(doubtful), after.refused, is_reworded)
+
+
+def _as_accepted(
+    corpus: Corpus, service: WhyLog, place: Place, baseline: str | Path | None
+) -> Corpus | None:
+    own = TargetFolder(Path(place["results"]), place["target"] or service.target.name)
+    accepted = read_baseline(Path(baseline) if baseline else own.baseline_file)
+    return corpus.as_it_was(accepted.options["corpus"] or "") if accepted else None
+
+
+def _recall_summaries(entries: Iterable[Entry], record: Record, folder: TargetFolder) -> None:
+    """For commits that were indexed before. One that no record knows counts as worded otherwise."""
+    if unknown := [entry for entry in entries if not record.get(entry, "summary")]:
+        others = [Record(path) for path in sorted(folder.path.parent.glob(f"*/{_RECORD}"))]
+        for entry in unknown:
+            known = filter(None, (other.get(entry, "summary") for other in others))
+            record.note(entry, summary=next(known, "unknown"))
 
 
 def on_corpus(
@@ -107,16 +126,17 @@ def on_corpus(
         from matchrun.matchers.whylog.started.matcher import StartedOnCorpus, StartedWhyLog
 
         assert isinstance(matcher, StartedWhyLog)
-        return StartedOnCorpus(matcher, corpus, open_clones(repo), on_progress)
+        replayed = replace(corpus, reworded="")  # Its summaries are the cassette's.
+        return StartedOnCorpus(matcher, replayed, open_clones(repo), on_progress)
     service = _for_a_corpus(matcher)
-    record = Record(_record_folder(service, place).path / "loaded")
+    record = Record(_record_folder(service, place).path / _RECORD)
     places, clones = list(repo), open_clones(repo)
     if not places:  # A run seldom needs them, and does without those that are gone.
         with suppress(InputError):
             remembered = record.get(None, "clones").splitlines()
             places, clones = remembered, Clones([Repository(Path(each)) for each in remembered])
     loaded = Loaded(record, _load_command(service, corpus, places or ["."], place))
-    return CorpusMatcher(service, corpus, clones, loaded)
+    return CorpusMatcher(service, record.applied_to(corpus), clones, loaded)
 
 
 def _for_a_corpus(matcher: Matcher) -> WhyLog:

@@ -84,7 +84,13 @@ def load(
         if not (yes or confirmed("nothing was sent")):
             raise InputError("nothing was sent")
     with progress_bar(wanted=not (quiet or verbose or log_json), doing="Indexing") as on_progress:
-        work = load_corpus(*given, recheck=recheck, on_progress=on_progress, **keywords)
+        work = load_corpus(
+            *given,
+            recheck=recheck,
+            baseline=settings["baseline"],
+            on_progress=on_progress,
+            **keywords,
+        )
         done = run_with(service, work)
     emit_lines(() if quiet else _outcome(done, path))
 
@@ -108,4 +114,4 @@ def _outcome(done: "Load", path: Path) -> Iterator[str]:
     held, refused = done.commits - len(done.refused), len(done.refused)
     yield f"{path}: {counted(held, 'commit')} loaded, {refused:,} refused; {done.sent:,} sent now."
     if done.is_reworded:
-        yield "Lost commits have other summaries now. Run, accept, and commit the corpus file."
+        yield "Commits may have other summaries now. Run, accept, and commit the corpus file."

@@ -2,8 +2,9 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Container, Generator, Iterable, Iterator, Sequence
 from contextlib import closing, suppress
+from dataclasses import replace
 from enum import StrEnum
 from functools import partial
 from hashlib import sha256
@@ -67,7 +68,7 @@ Subject = Entry | Batch | int | None
 class Record:
     """What this machine has loaded into one service. Each change is appended at once.
 
-    It only saves paid calls: it may be missing or out of date, so no verdict rests on it.
+    It may be missing or out of date, so it is never taken for proof that a commit is there.
     """
 
     def __init__(self, path: Path | None = None) -> None:
@@ -83,6 +84,16 @@ class Record:
 
     def state(self, subject: Entry | Batch) -> str:
         return self.get(subject, "state") or State.UNKNOWN
+
+    def applied_to(self, corpus: Corpus) -> Corpus:
+        """With the refusals and the rewording that its file may not have yet."""
+        refused = (entry for entry in corpus.entries if self.state(entry) == State.REFUSED)
+        return replace(
+            corpus,
+            refused={entry.commit: self.get(entry, "refusal") for entry in refused}
+            | dict(corpus.refused),
+            reworded=max(corpus.reworded, *(self.get(b, "reworded") for b in corpus.batches)),
+        )
 
     def note(self, subject: Subject, **facts: Unpack[Facts]) -> None:
         name = _name(subject)
@@ -155,8 +166,12 @@ class Indexer:
         entries: Sequence[Entry],
         clones: Clones,
         on_progress: Callable[[int, int], None] | None = None,
+        last: Container[Entry] = (),
     ) -> None:
-        """Raises `FatalError` unless each is loaded or refused in the end."""
+        """Raises `FatalError` unless each is loaded or refused in the end.
+
+        Those of them that are among `last` are sent only once all the others are in.
+        """
         failures: list[str] = []
         done, in_a_row = count(1), 0
 
@@ -175,15 +190,13 @@ class Indexer:
             if on_progress:
                 on_progress(next(done), len(entries))
 
-        by_commit = defaultdict(list)  # A fork and its origin share commits.
-        for entry in entries:
-            by_commit[entry.commit].append(entry)
-        with closing(read_patches(clones.require(list(by_commit)))) as patches:
-            items = ((entry, patch) for patch in patches for entry in by_commit[patch.hash])
-            await in_parallel(items, work, self.at_a_time or self._retrier.limits["concurrency"])
-        if failures:
-            number = counted(len(failures), "commit")
-            raise FatalError(f"{number} could not be indexed, such as {failures[0]}")
+        most = self.at_a_time or self._retrier.limits["concurrency"]
+        for turn in ([e for e in entries if e not in last], [e for e in entries if e in last]):
+            with closing(_with_patches(turn, clones)) as items:
+                await in_parallel(items, work, most)
+            if failures:
+                number = counted(len(failures), "commit")
+                raise FatalError(f"{number} could not be indexed, such as {failures[0]}")
 
     async def index(self, entry: Entry, patch: Patch) -> None:
         if not (patch.files and patch.message):  # The service's schema takes no such commit.
@@ -280,6 +293,16 @@ class Indexer:
             self._transport.pacer.slow_down(started, error.retry_after)
         self.failed(entry, error)
         raise error
+
+
+def _with_patches(
+    entries: Sequence[Entry], clones: Clones
+) -> Generator[tuple[Entry, Patch], None, None]:
+    by_commit = defaultdict(list)  # A fork and its origin share commits.
+    for entry in entries:
+        by_commit[entry.commit].append(entry)
+    with closing(read_patches(clones.require(list(by_commit)))) as patches:
+        yield from ((entry, patch) for patch in patches for entry in by_commit[patch.hash])
 
 
 def _waits(seconds: float) -> Iterator[float]:

@@ -62,7 +62,8 @@ class Loader:
             if lacking := self._in_state(batch, *_DUE):
                 record.note(batch, state=State.BEGUN)
                 due += lacking
-        await self._indexer.index_all(sorted(due, key=self._urgency), self._clones, on_progress)
+        due.sort(key=self._urgency)
+        await self._indexer.index_all(due, self._clones, on_progress, set(self._corpus.seals))
         # One that a run missed, and that is silent even now, must not stop the next run again.
         for entry in await self._new_roll().silent(mended):
             record.note(entry, state=State.QUIET)

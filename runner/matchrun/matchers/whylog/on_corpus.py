@@ -24,6 +24,7 @@ from matchrun.plumbing.text import some_of
 from matchrun.runs import Run
 
 _RECHECK = " --recheck"
+_MOST_CALLED = 500  # Each may cost an embedding, and the free quota has a thousand a day.
 
 
 @dataclass(frozen=True)
@@ -147,8 +148,9 @@ class _Checked(InDisguise):
         for entry in (await roll.silent(suspects, enough=SAMPLE_SIZE))[:SAMPLE_SIZE]:
             (lost if await roll.twin_answers(entry) else hidden).append(entry)
         changed = [entry for entry in hidden if entry.commit in self._ever_listed]
+        holds_some = any(map(roll.has_heard, self._corpus.entries))
         # A twin may clear a raised floor by a point, so one against two does not count.
-        if lost and len(lost) >= len(changed):
+        if lost and (len(lost) >= len(changed) or not holds_some):
             for batch in self._corpus.batches:
                 self._record.note(batch, state=State.LOST)
             for entry in lost:
@@ -156,7 +158,7 @@ class _Checked(InDisguise):
             named = some_of(entry.commit[:7] for entry in lost)
             why = f"the service has lost commits of the corpus, such as {named}"
             raise self._no_verdict(why, _RECHECK)
-        if not changed and any(map(roll.has_heard, self._corpus.entries)):
+        if not changed and holds_some:
             for entry in hidden:  # So that later runs do not pay to learn it again.
                 self._record.note(entry, state=State.QUIET)
 
@@ -170,7 +172,7 @@ class _Checked(InDisguise):
         return set(filter(None, found))
 
     def _suspects(self, run: Run) -> list[Entry]:
-        """The commits whose loss would change the verdict, and the last one of each batch."""
+        """The commits whose loss would change the verdict, and the seals."""
         corpus, answered = self._corpus, _listed(run)
         accepted: list[Entry] = []
         expected: list[Entry] = []
@@ -184,15 +186,30 @@ class _Checked(InDisguise):
                     accepted.append(entry)
                     if not self._roll.has_heard(entry):
                         self._roll.questions.setdefault(entry, self._disguised(query))
-        last = [entry for batch in corpus.batches for entry in corpus.indexable(batch)[-1:]]
+        suspects = [*accepted, *reversed(corpus.seals), *expected]
         if not any(map(self._roll.has_heard, corpus.entries)):  # As with only no-match cases.
-            last += sample([e for e in corpus.entries if e.commit in self._ever_listed])
+            suspects += sample([e for e in corpus.entries if e.commit in self._ever_listed])
+        if self._may_have_made_room(run):
+            suspects += corpus.entries[-_MOST_CALLED:]
         return [
             entry
-            for entry in dict.fromkeys([*accepted, *last, *expected])
-            if entry.commit not in corpus.refused
-            and self._record.state(entry) not in (State.QUIET, State.REFUSED)
+            for entry in dict.fromkeys(suspects)
+            if entry.commit not in corpus.refused and self._record.state(entry) != State.QUIET
         ]
+
+    def _may_have_made_room(self, run: Run) -> bool:
+        """Whether a commit came into a list, with no sign that the scores or the floor changed.
+
+        The service scores only the nearest commits, so the loss of any one can let another in.
+        """
+        threshold, arrivals = run.require_header().options["confidence_threshold"], []
+        for case_id, listed in _listed(run).items():
+            if case_id in self._accepted:
+                before = {c.commit_hash: c.confidence for c in self._accepted[case_id]}
+                if any(before.get(c.commit_hash, c.confidence) != c.confidence for c in listed):
+                    return False
+                arrivals += [commit for commit in listed if commit.commit_hash not in before]
+        return bool(arrivals) and all(commit.is_confident(threshold) for commit in arrivals)
 
     def _no_verdict(self, why: str, flag: str = "") -> NextStepError:
         return NextStepError(f"{why}; mend it with `{self._command}{flag}`")
