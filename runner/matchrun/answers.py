@@ -66,6 +66,8 @@ class Answer(Struct, frozen=True, gc=False):
     attempts: int = 1
     meeting: str | None = None
     """A digest of the questions that were sent together, which share their attempts."""
+    summaries: tuple[str, str] | None = None
+    """Digests of the prompts by which a started service was indexed, and of Gemini's answers."""
     crash: int = 0
     """The spell of the service's own HTTP 500s that hit it last, from 1. It is 0 if none did."""
     shape: Shape | None = None

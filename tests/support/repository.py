@@ -9,7 +9,7 @@ class GitRepository:
 
     def __init__(self, path):
         self.path, self._clock = path, 1_700_000_000
-        path.mkdir()
+        path.mkdir(exist_ok=True)
         self.git("init", "--quiet", "--initial-branch=main")
 
     def git(self, *arguments):

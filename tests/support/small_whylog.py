@@ -15,9 +15,10 @@ CODE = {
     "prompt": "Summarise",
     "temperature": 0.3,
     "summary_starts": "summary:",
-    "embedding_model": "embedder-1",
+    "embedding_call": "embedder-1:batchEmbedContents",
     "title_starts": "",
     "floor": 70,
+    "refuses": None,
     "reranks": False,
     "swallows_errors": False,
     "dies_at": None,
@@ -37,7 +38,7 @@ def gemini(call, body):
 def embed(texts):
     requests = [{"content": {"parts": [{"text": text}]}} for text in texts]
     try:
-        answer = gemini(f"{CODE['embedding_model']}:batchEmbedContents", {"requests": requests})
+        answer = gemini(CODE["embedding_call"], {"requests": requests})
     except OSError:
         if CODE["swallows_errors"]:
             return [[1.0]] * len(texts)
@@ -54,13 +55,19 @@ def write(prompt):
     return text.partition(":")[2]
 
 
-def analyze(sent):
+def index(sent):
+    if sent["message"] == CODE["refuses"]:
+        return {"status": "failed", "error": "400: no file to analyse"}
     try:
         summary = write(f"{CODE['prompt']}\n{sent['changed_file_list']}\n{sent['message']}")
         commits[sent["commit_hash"]] = sent, embed([summary])[0]
-        runs.append({"status": "completed"})
     except (OSError, ValueError):
-        runs.append({"status": "failed", "error": "502: the analysis failed"})
+        return {"status": "failed", "error": "502: the analysis failed"}
+    return {"status": "completed"}
+
+
+def analyze(sent):
+    runs.append(index(sent))
     return {"run_id": str(len(runs) - 1)}
 
 
@@ -99,8 +106,8 @@ class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         sent = json.loads(self.rfile.read(int(self.headers["content-length"])))
         call = {"runs": analyze, "embeddings": store, "match": match}[self.path.split("/")[-1]]
-        with Path("headers.log").open("a") as log:
-            log.write(str(self.headers))
+        with Path("requests.log").open("a") as log:
+            print(self.headers, sent, file=log)
         if call.__name__ == CODE["dies_at"]:
             print("\x1b[31mout of memory\x1b[0m\x07", file=sys.stderr)
             os._exit(7)

@@ -32,6 +32,9 @@ def resumable_run(folder: TargetFolder, header: Header) -> Snapshot | None:
 
     It is the newest that holds an answer, and one of the same case file comes first.
     """
+    if header.target.started:
+        log.warning("starting afresh: the code may have changed, and a replay costs nothing")
+        return None
     try:
         recent = islice(folder.snapshots(), _RUNS_SEARCHED)
         newest = None

@@ -65,6 +65,7 @@ class Accepted(Record):
     commits: tuple[tuple[str, int | float | None, str], ...] | None = None
     """The hash, confidence and subject of the first K."""
     meeting: str | None = None
+    summaries: tuple[str, str] | None = None
     crash: int = 0
     reasons: tuple[Reason, ...] = ()
     form: Form | None = None
@@ -84,6 +85,7 @@ class Accepted(Record):
             labels={role: tuple(hashes) for role, hashes in labels.items() if hashes},
             commits=tuple((r.commit_hash, r.confidence, r.subject) for r in outcome.top),
             meeting=answer.meeting,
+            summaries=answer.summaries,
             crash=answer.crash,
             form=_form_of(shape, tuple(run.repositories_of(case))) if shape else None,
         )
@@ -93,7 +95,10 @@ class Accepted(Record):
             return []
         listed = tuple(Recommendation(*commit) for commit in self.commits)
         shape = _shape_of(self.form) if self.form else None
-        return [Answer(listed, meeting=self.meeting, crash=self.crash, shape=shape)]
+        answer = Answer(
+            listed, meeting=self.meeting, summaries=self.summaries, crash=self.crash, shape=shape
+        )
+        return [answer]
 
     def as_case(self, case_id: str) -> Case:
         """With the labels of the day on which it was accepted."""

@@ -87,7 +87,16 @@ def _ties_fell_differently(diff: Diff, moved: Sequence[tuple[Outcome, Outcome]])
     )
 
 
+def _summaries_were_recorded_again(_diff: Diff, moved: Sequence[tuple[Outcome, Outcome]]) -> bool:
+    """The service sent the same prompts, and its cassette has other answers to them."""
+    digests = ((old.answer.summaries, new.answer.summaries) for old, new in moved)
+    return bool(moved) and all(
+        old and new and old[0] == new[0] and old[1] != new[1] for old, new in digests
+    )
+
+
 DOUBTS = (
+    Doubt("the cassette has other summaries", _summaries_were_recorded_again),
     Doubt("the index may have changed", _index_may_have_changed),
     Doubt("ties fell differently", _ties_fell_differently),
 )

@@ -138,6 +138,7 @@ def _answer(line: AnswerLine, offset: int) -> Answer:
         answer,
         attempts=line.attempts,
         meeting=line.meeting,
+        summaries=line.summaries,
         crash=line.crash,
         latency_ms=line.latency_ms,
         offset=offset,

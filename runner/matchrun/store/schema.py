@@ -25,6 +25,7 @@ class AnswerLine(Struct, omit_defaults=True, kw_only=True):
     """Whether an earlier run received the answer."""
     meeting: str | None = None
     """A digest of the questions that were sent together, if there were several."""
+    summaries: tuple[str, str] | None = None
     attempts: Annotated[int, Meta(ge=0)]
     crash: Annotated[int, Meta(ge=0)] = 0
     latency_ms: float | None

@@ -61,6 +61,7 @@ class SnapshotWriter:
             at=answer.carried_from or now(),
             carried=answer.carried_from is not None,
             meeting=answer.meeting,
+            summaries=answer.summaries,
             attempts=answer.attempts,
             crash=answer.crash,
             latency_ms=answer.latency_ms,

@@ -107,6 +107,8 @@ class Cassette:
         self._files: dict[str, list[Path]] = defaultdict(list)
         """By request. Of two answers, the first by name is served, on every machine."""
         self._used: set[Path] = set()
+        self._written: dict[str, str] = {}
+        """By prompt, a digest of the text that was played last."""
         self._recorded: set[Path] = set()
         self._set_aside: dict[Path, str] = {}
         try:
@@ -132,7 +134,14 @@ class Cassette:
     def play(self, request: Request) -> JsonObject:
         path = self._files[request.key][0]
         self._used.add(path)
-        return _read(path).answer()
+        entry = _read(path)
+        if request.is_prompt:
+            self._written[request.key] = digest([*_texts(entry.candidates)], 16)
+        return entry.answer()
+
+    def summaries(self) -> tuple[str, str]:
+        """Digests of the prompts so far, and of their answers, which Gemini never words alike."""
+        return digest(sorted(self._written), 8), digest(self._written, 8)
 
     def keep(self, request: Request, entry: Entry) -> None:
         line = json_line(entry)

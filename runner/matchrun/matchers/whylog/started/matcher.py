@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, NoReturn, TypeVar
 
 import aiohttp
+from msgspec import structs
 
 from matchrun.answers import Answer, Query
 from matchrun.cases.case import Case
@@ -18,7 +19,7 @@ from matchrun.matchers.base import Matcher, Session, Setup
 from matchrun.matchers.failures import AskError, NextStepError
 from matchrun.matchers.retrying import Attempts, Retrier
 from matchrun.matchers.whylog.connection import Address, Connection
-from matchrun.matchers.whylog.indexing import Indexer, Record
+from matchrun.matchers.whylog.indexing import Indexer, Record, State
 from matchrun.matchers.whylog.on_corpus import InDisguise
 from matchrun.matchers.whylog.service import WhyLog
 from matchrun.matchers.whylog.started.cassette import Cassette, digest
@@ -30,7 +31,7 @@ from matchrun.plumbing import log
 from matchrun.plumbing.errors import InputError, NoVerdictError
 from matchrun.plumbing.options import read
 from matchrun.plumbing.redaction import Redactor
-from matchrun.plumbing.text import counted, printable, shorten
+from matchrun.plumbing.text import counted, printable, shorten, some_of
 from matchrun.runs import Target
 
 _BASE_URL = "GOOGLE_GEMINI_BASE_URL"
@@ -157,11 +158,18 @@ class _Started(InDisguise):
                 f"listen on $PORT at {HOST}, and --timeout gives it longer"
             ) from None
         await self._watched(super().open())
-        indexer = _InOrder(self._service.transport, self._retrier, self._corpus, self._gemini)
+        record, transport = Record(), self._service.transport
+        indexer = _InOrder(transport, self._retrier, self._corpus, record, self._gemini)
         entries = self._corpus.entries  # Also those that another version of the service refused.
         await self._watched(indexer.index_all(entries, matcher.clones, matcher.on_progress))
+        self._summaries = matcher.cassette.summaries()
+        self._name_the_refused([e.commit for e in entries if record.state(e) == State.REFUSED])
 
     async def ask(self, queries: Sequence[Query], repeat: int, attempts: Attempts) -> list[Answer]:
+        answers = await self._ask(queries, repeat, attempts)
+        return [structs.replace(answer, summaries=self._summaries) for answer in answers]
+
+    async def _ask(self, queries: Sequence[Query], repeat: int, attempts: Attempts) -> list[Answer]:
         subjects = [self._subject(query) for query in queries]
         with self._gemini.about(subjects):
             try:
@@ -204,6 +212,13 @@ class _Started(InDisguise):
         self._has_failed |= isinstance(task.exception(), AskError)
         return task.result()
 
+    def _name_the_refused(self, commits: Sequence[str]) -> None:
+        """The cases of such a commit fail, and their lists do not say why."""
+        expected = {*self._corpus.refused, *self._matcher.clones.never_indexed(commits)}
+        if refused := [commit[:7] for commit in commits if commit not in expected]:
+            number = counted(len(refused), "commit")
+            log.warning(f"the service refused to index {number} with code: {some_of(refused)}")
+
     def _subject(self, query: Query) -> Subject:
         case_id = self._case_ids.get((query.title, query.application_id))
         name = f"case {case_id} ({shorten(query.title, 60)})"
@@ -224,9 +239,9 @@ class _InOrder(Indexer):
     at_a_time = 1
 
     def __init__(
-        self, transport: Transport, retrier: Retrier, corpus: Corpus, gemini: Gemini
+        self, transport: Transport, retrier: Retrier, corpus: Corpus, record: Record, gemini: Gemini
     ) -> None:
-        super().__init__(transport, retrier, corpus, Record())
+        super().__init__(transport, retrier, corpus, record)
         self._gemini, self._failures = gemini, Counter[Entry]()
 
     async def index(self, entry: Entry, patch: Patch) -> None:

@@ -31,13 +31,15 @@ class Process:
 
     def __init__(self, command: str, withheld: Collection[str]) -> None:
         self._command, self._withheld = command, withheld
-        with socket.create_server((HOST, 0)) as spare:
-            self._port = spare.getsockname()[1]
+        # Held until the start, or the cassette's server could be given the same port.
+        self._reserved = socket.create_server((HOST, 0))
+        self._port = self._reserved.getsockname()[1]
         self.url = f"http://{HOST}:{self._port}"
 
     @asynccontextmanager
     async def running(self, variables: Mapping[str, str]) -> AsyncIterator[None]:
         """Runs the command in a shell, with `variables`, a `PORT` and an empty index."""
+        self._reserved.close()
         with tempfile.TemporaryFile() as self._log:
             keeper = await asyncio.create_subprocess_exec(
                 *(sys.executable, "-P", Path(__file__).with_name("keeper.py"), self._command),
