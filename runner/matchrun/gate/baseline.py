@@ -38,7 +38,7 @@ def _form_of(shape: Shape, asked: tuple[int, ...]) -> Form:
     return Form(
         application=tuple(sorted(shape.application)),
         recommendations=tuple(sorted(shape.in_every)),
-        asked_repositories=asked if shape.repository_ids else (),
+        asked_repositories=asked if shape.in_some else (),
         repositories=tuple(sorted(shape.repository_ids)),
     )
 
