@@ -5,7 +5,7 @@ import itertools
 import pytest
 from aiohttp import web
 
-from matchrun.gate.broken import is_no_luck
+from matchrun.gate.broken import BY_LUCK, is_no_luck
 from tests.support.builders import case, commit, sha
 from tests.support.service import error
 from tests.support.team import kinds
@@ -74,7 +74,7 @@ def test_cut_hashes_are_broken_though_they_score_alike(filled):
     assert "commit_hash" in result.json["gate"]["findings"][0]["message"]
 
 
-@pytest.mark.parametrize("listed", ["c0 x:80 x:80", "c0 x:80 y:85", "c0 x:80 y:69"])
+@pytest.mark.parametrize("listed", ["c0 y:80 y:80", "c0 x:80 y:85", "c0 x:80 y:69"])
 @pytest.mark.parametrize(
     ("cases", "other", "code"), [(20, False, 1), (19, False, 0), (20, True, 0)]
 )
@@ -86,6 +86,35 @@ async def test_a_list_is_held_to_what_enough_accepted_lists_all_kept(
         team.has("other", "x:60 x:60 other")
     found, gate = await team.judges(c0=listed)
     assert (found, kinds(gate)) == (code, {"broken_list": ["c0"]} if code else {})
+
+
+@pytest.mark.parametrize(
+    ("fields", "found"),
+    [
+        ({"repository_id": None}, ["broken_field", "broken_list"]),
+        ({"reason": ""}, ["broken_field"]),
+        ({"commit_hash": sha("x")[:7]}, ["broken_list"]),
+        ({"reason": "", "commit_hash": sha("new")}, []),
+        ({"confidence": 69}, []),
+    ],
+)
+def test_a_tiny_baseline_doubts_its_own_commits_once_they_break(staging, fields, found):
+    staging.use_cases(case("a", accepted_commit_hashes=[sha("x"), sha("new")]))
+    filled = {"repository_id": 1, "reason": "why"}
+    staging.service.commits["a"] = [commit("a", **filled), commit("x", 70, **filled)]
+    staging.start_baseline()
+    change(staging, ["a"], **{key: fields[key] for key in fields.keys() & filled.keys()})
+    staging.service.commits["a"][1] |= fields
+    result = staging.gate("--json")
+    assert (result.code, list(kinds(result.json["gate"]))) == (2 if found else 0, found)
+    assert all(finding["doubt"] == BY_LUCK for finding in result.json["gate"]["findings"])
+
+
+def test_a_broken_answer_that_was_accepted_passes_among_many_whole_ones(filled, matchrun):
+    filled.use_many_cases(21)
+    filled.service.commits["c20"] = [commit("c20", repository_id=None)]
+    assert filled.gate().code == 1
+    assert (matchrun("accept", "--yes").code, filled.gate().code) == (0, 0)
 
 
 async def test_a_filtered_run_is_held_to_what_the_whole_baseline_shows(team):
@@ -121,6 +150,12 @@ def test_few_answers_make_a_rule_only_against_a_wide_break(held, broken, asked, 
     assert is_no_luck(held, broken, asked) is due
 
 
+def gate_through(staging, calls, fault=lambda: error(500), concurrency=1):
+    count = itertools.count()
+    staging.service.fault = lambda call, _: call.is_match and next(count) in calls and fault()
+    return staging.gate("--concurrency", concurrency, "--json")
+
+
 def gateway():
     return web.Response(status=500, text="<h1>500 Internal Server Error</h1>")
 
@@ -139,13 +174,15 @@ def gateway():
     ids=["a tenth", "a third", "once", "an outage", "gateway", "gemini", "quota"],
 )
 def test_crashes_count_though_retries_hide_them(filled, matchrun, calls, fault, concurrency, code):
-    def gate():
-        count = itertools.count()
-        filled.service.fault = lambda call, _: call.is_match and next(count) in calls and fault()
-        return filled.gate("--concurrency", concurrency, "--json")
-
-    result = gate()
+    result = gate_through(filled, calls, fault, concurrency)
     assert (result.code, list(kinds(result.json["gate"]))) == (code, ["unstable_service"] * code)
     if code:
         assert matchrun("accept").code == 2
-        assert (matchrun("accept", "--yes").code, gate().code) == (0, 0)
+        assert matchrun("accept", "--yes").code == 0
+        assert gate_through(filled, calls, fault, concurrency).code == 0
+
+
+def test_a_service_that_always_crashed_a_little_is_not_blamed_for_a_bad_night(filled, matchrun):
+    assert (gate_through(filled, [3]).code, matchrun("accept").code) == (0, 0)
+    assert gate_through(filled, [3, 9, 15]).code == 2
+    assert gate_through(filled, range(1, 24, 2)).code == 1

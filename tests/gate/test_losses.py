@@ -18,7 +18,7 @@ INDEX, TIES = "the index may have changed", "ties fell differently"
 
 
 def doubts(gate):
-    return {finding["doubt"] for finding in gate["findings"]}
+    return {finding["doubt"] for finding in gate["findings"] if finding["kind"] != "broken_list"}
 
 
 @pytest.mark.parametrize(
@@ -88,6 +88,20 @@ async def test_a_doubt_needs_every_list_to_agree_with_it(team, other, code):
     team.has_many(3, "{} x:80")
     team.has("none", "", should_match=False)
     assert (await team.judges(none="new:72", c0=other))[0] == code
+
+
+@pytest.mark.parametrize(("listed", "code"), [("q new:80", 2), ("q:75 new:72", 1), ("q", 1)])
+async def test_a_list_in_quarantine_can_show_that_the_index_grew(team, listed, code):
+    team.has_many(2)
+    team.has("q", "q", tags="quarantine")
+    assert (await team.judges(c0="", q=listed))[0] == code
+
+
+async def test_a_filtered_run_says_that_it_has_not_seen_all_the_evidence(team):
+    team.has_many(2)
+    assert (await team.judges(c0="", c1="c1 new:80"))[0] == 2
+    report = await team.gate(case_ids=["c0"])
+    assert (report.exit_code, "Run every case" in str(report)) == (1, True)
 
 
 async def test_on_a_scale_of_one_a_point_is_a_hundredth(team):

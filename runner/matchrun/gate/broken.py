@@ -1,11 +1,11 @@
-"""What held in every accepted answer and does not now. No metric or doubt excuses it.
+"""What held in every accepted answer and does not now. No metric excuses it.
 
 Each rule is learned from the old side's own answers, so a matcher that never kept it is not held
-to it.
+to it. Where those are so few that luck could explain a break, the break is in doubt.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from math import comb
@@ -16,13 +16,17 @@ from matchrun.cases.case import Case
 from matchrun.gate.verdict import Finding, Step, Verdict
 from matchrun.plumbing.text import counted
 from matchrun.runs import Run
+from matchrun.scoring.changes import Change
 from matchrun.scoring.diff import Diff
 from matchrun.scoring.outcomes import judge_repeats
+from matchrun.scoring.statistics import wilson_interval
 
 ENOUGH_ANSWERS = 20
 """What a matcher does in one answer of seven shows in 20 answers, 19 times out of 20."""
 LUCK = 0.05
 MOST_CRASHES = 0.1
+
+BY_LUCK = "the rule may have held by luck"
 
 _WHOLE_HASH_DIGITS = {40, 64}
 _FIX_IT = Step("Fix it, or accept it if it is meant", "accept")
@@ -48,12 +52,20 @@ class Sample(NamedTuple):
     run: Run
     threshold: float | None
     """None where the old side did not ask this very question."""
+    change: Change | None = None
+    """Only a new answer has one."""
+
+    @property
+    def has_old_commits(self) -> bool:
+        """Whether it answers the old question with no other commits than the old side did."""
+        change = self.change
+        return bool(change and change.is_comparable and change.pair and not change.arrivals)
 
 
 def broken_answers(diff: Diff) -> Iterator[Finding]:
     top_k, threshold = diff.options["top_k"], diff.options["confidence_threshold"]
     new = [
-        Sample(c.case, c.new.answer, c.new.top, diff.new, threshold if c.is_comparable else None)
+        Sample(c.case, c.new.answer, c.new.top, diff.new, threshold if c.is_comparable else None, c)
         for c in diff.changes
         if c.new and c.new.error is None and c.case.is_gated
     ]
@@ -73,8 +85,15 @@ def _worst(case: Case, answers: Sequence[Answer], diff: Diff) -> Answer:
     return judge_repeats(case, answers, diff.options).answer
 
 
-def _broken(kind: str, sentence: str, samples: Iterable[Sample]) -> Finding:
-    return Finding(kind, Verdict.FAIL, sentence, _FIX_IT, [s.case.case_id for s in samples])
+def _broken(
+    kind: str, sentence: str, broken: Sequence[Sample], *, is_sure: bool
+) -> Iterator[Finding]:
+    """A rule that may be luck says nothing of other commits, but the same ones should keep it."""
+    finding = Finding(kind, Verdict.FAIL, sentence, _FIX_IT, [s.case.case_id for s in broken])
+    if is_sure:
+        yield finding
+    elif any(sample.has_old_commits for sample in broken):
+        yield finding.in_doubt(BY_LUCK)
 
 
 @dataclass(frozen=True)
@@ -84,13 +103,16 @@ class ListRule:
     breach: str
     is_kept: Callable[[Sample], bool | None]
     """None for a list that cannot show it."""
+    may_waver: bool = False
+    """Whether a point of confidence can break it, so that only a sure break counts."""
 
     def __call__(self, old: Sequence[Sample], new: Sequence[Sample]) -> Iterator[Finding]:
         if broken := [sample for sample in new if sample.top and self.is_kept(sample) is False]:
             before, now = (Counter(self.is_kept(s) for s in side if s.top) for side in (old, new))
-            if not before[False] and is_no_luck(before[True], now[False], now[False] + now[True]):
+            is_sure = is_no_luck(before[True], now[False], now[False] + now[True])
+            if before[True] and not before[False] and (is_sure or not self.may_waver):
                 sentence = f"{counted(len(broken), 'case')} got {self.breach}"
-                yield _broken("broken_list", sentence, broken)
+                yield from _broken("broken_list", sentence, broken, is_sure=is_sure)
 
 
 def _has_whole_hashes(sample: Sample) -> bool:
@@ -146,8 +168,9 @@ class FieldRule:
             else:
                 broken = [] if others else [sample for group in now.values() for sample in group]
                 trouble = "was always filled, and now never is"
-            if is_no_luck(held, len(broken), asked):
-                yield _broken("broken_field", f"{name} of {self.holder} {trouble}", broken)
+            sentence = f"{name} of {self.holder} {trouble}"
+            is_sure = is_no_luck(held, len(broken), asked)
+            yield from _broken("broken_field", sentence, broken, is_sure=is_sure)
 
     def _grouped(self, samples: Sequence[Sample]) -> dict[tuple[Fields, Fields], list[Sample]]:
         groups = defaultdict(list)
@@ -179,13 +202,18 @@ def _own_and_echoed(fields: Fields) -> tuple[Fields, Fields]:
 
 def _service_is_stable(old: Sequence[Sample], new: Sequence[Sample]) -> Iterator[Finding]:
     known = [sample for sample in old if sample.answer.shape]  # An older baseline has no crashes.
-    was_stable = _crashes(known) < MOST_CRASHES * len(known)
-    crashes = _crashes(new)
-    is_unstable = crashes >= MOST_CRASHES * len(new) and is_no_luck(len(known), crashes, len(new))
-    if was_stable and is_unstable:
-        hit = [sample for sample in new if sample.answer.crash]
-        sentence = f"the service's own HTTP 500 hit {len(hit):,} of {counted(len(new), 'case')}"
-        yield _broken("unstable_service", sentence, hit)
+    before, now = _crashes(known), _crashes(new)
+    if not (now and before < MOST_CRASHES * len(known) and now >= MOST_CRASHES * len(new)):
+        return
+    # A service that crashed before may be over a tenth on one night and under it on the next.
+    if any(sample.answer.crash for sample in known):
+        is_sure = wilson_interval(before, len(known))[1] < wilson_interval(now, len(new))[0]
+    else:
+        is_sure = is_no_luck(len(known), now, len(new))
+    hit = [sample.case.case_id for sample in new if sample.answer.crash]
+    sentence = f"the service's own HTTP 500 hit {len(hit):,} of {counted(len(new), 'case')}"
+    finding = Finding("unstable_service", Verdict.FAIL, sentence, _FIX_IT, hit)
+    yield finding if is_sure else finding.in_doubt(BY_LUCK)
 
 
 def _crashes(samples: Sequence[Sample]) -> int:
@@ -202,7 +230,7 @@ RULES: tuple[Callable[[Sequence[Sample], Sequence[Sample]], Iterator[Finding]], 
     ListRule("a commit_hash that is not whole", _has_whole_hashes),
     ListRule("one commit twice", _has_each_commit_once),
     ListRule("a list that is not sorted by confidence", _is_sorted),
-    ListRule("a confidence under the threshold", _is_confident),
+    ListRule("a confidence under the threshold", _is_confident, may_waver=True),
     ListRule("a repository_id that was not asked for", _is_from_an_asked_repository),
     _service_is_stable,
 )

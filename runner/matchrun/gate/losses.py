@@ -3,8 +3,8 @@
 No loss is excused: a doubt turns `fail` into `undecided`, and never into `pass`.
 """
 
-from collections.abc import Callable, Iterator, Sequence
-from itertools import combinations
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import combinations, starmap
 from typing import NamedTuple
 
 from matchrun.answers import Recommendation
@@ -17,8 +17,10 @@ from matchrun.scoring.changes import Change, Kind
 from matchrun.scoring.diff import Diff
 from matchrun.scoring.drift import Move
 from matchrun.scoring.outcomes import ROUNDING, Outcome
+from matchrun.scoring.statistics import Pairs
 
 FIX_IT = Step("Fix it, or take the trade", "accept")
+_ASK_ALL = Step("Run every case, since another list may show that the index changed")
 
 
 class Loss(NamedTuple):
@@ -59,21 +61,29 @@ class Doubt(NamedTuple):
     """Something other than the matcher that could explain every loss."""
 
     name: str
-    has_evidence: Callable[[Diff, Sequence[tuple[Outcome, Outcome]]], bool]
+    has_evidence: Callable[[Diff, Pairs], bool]
     """It gets both outcomes of each case that was asked alike and whose list differs."""
 
 
-def _index_may_have_changed(diff: Diff, moved: Sequence[tuple[Outcome, Outcome]]) -> bool:
-    if diff.new.corpus and diff.new.corpus == diff.old.corpus:
-        return False
+def _index_may_have_changed(diff: Diff, moved: Pairs) -> bool:
+    # A list in quarantine may show a new commit, though it is never held against the matcher.
+    grown = (c.pair for c in diff.changes if c.is_comparable and c.pair and c.arrivals)
+    return _another_index_would_do(diff, moved) and any(_scored_alike(diff, grown))
+
+
+def _another_index_would_do(diff: Diff, moved: Pairs) -> bool:
+    is_fixed = diff.new.corpus and diff.new.corpus == diff.old.corpus
+    return not is_fixed and all(_scored_alike(diff, moved))
+
+
+def _scored_alike(diff: Diff, pairs: Iterable[tuple[Outcome, Outcome]]) -> Iterator[bool]:
+    """For each, whether the commits that stayed kept their order, and their score to a point."""
     point, ties = one_point(diff.options) + ROUNDING, _can_tie(diff)
-    return any(_arrivals(old, new) for old, new in moved) and all(
-        _kept_confidences(stayed, point) and _kept_order(stayed, ties=ties)
-        for stayed in (_stayers(old, new) for old, new in moved)
-    )
+    for stayed in starmap(_stayers, pairs):
+        yield _kept_confidences(stayed, point) and _kept_order(stayed, ties=ties)
 
 
-def _ties_fell_differently(diff: Diff, moved: Sequence[tuple[Outcome, Outcome]]) -> bool:
+def _ties_fell_differently(diff: Diff, moved: Pairs) -> bool:
     return (
         bool(moved)
         and _can_tie(diff)
@@ -133,11 +143,6 @@ def _repeats(outcome: Outcome) -> int:
     return len(outcome.top) - len(_first_places(outcome.top))
 
 
-def _arrivals(old: Outcome, new: Outcome) -> list[str]:
-    before = CommitSet(r.commit_hash for r in old.top)
-    return [r.commit_hash for r in new.top if r.commit_hash and r.commit_hash not in before]
-
-
 def _kept_confidences(stayed: Sequence[_Stayer], tolerance: float) -> bool:
     return all(
         old is new if old is None or new is None else abs(new - old) <= tolerance
@@ -169,7 +174,7 @@ def losses(diff: Diff) -> Iterator[Finding]:
 
     changed = {c.case.case_id: c for c in differing if not (c.is_comparable or c.outdated)}
     further = (_of_a_drop(drop, diff) for drop in diff.drops if drop not in diff.drift.drops)
-    found = [_in_doubt(f, CASE_CHANGED) for f in (*_of_cases([*changed.values()]), *further)]
+    found = [f.in_doubt(CASE_CHANGED) for f in (*_of_cases([*changed.values()]), *further)]
     named = [case_id for finding in found for case_id in finding.case_ids if case_id in changed]
     if outdated := [c.case.case_id for c in diff.changes if c.outdated and c.case.is_gated]:
         sentence = (
@@ -188,15 +193,12 @@ def _of_unchanged_cases(diff: Diff, differing: Sequence[Change]) -> list[Finding
     moved = [pair for change in differing if (pair := change.pair)]
     doubt = next((d.name for d in DOUBTS if found and d.has_evidence(diff, moved)), None)
     if doubt is None:
-        return found
+        is_narrow = diff.new.filters and _another_index_would_do(diff, moved)
+        return [finding._replace(next_step=_ASK_ALL) for finding in found] if is_narrow else found
     step = Step("If the matcher is unchanged, take this run", "accept")
     if at_issue := len(commits_at_issue(diff, found)):
         step = Step(f"Label the {counted(at_issue, 'commit')} that came in", "cases review")
-    return [_in_doubt(finding, doubt)._replace(next_step=step) for finding in found]
-
-
-def _in_doubt(finding: Finding, doubt: str) -> Finding:
-    return finding._replace(verdict=Verdict.UNDECIDED, doubt=doubt)
+    return [finding.in_doubt(doubt)._replace(next_step=step) for finding in found]
 
 
 def _of_cases(changes: Sequence[Change]) -> Iterator[Finding]:
@@ -222,7 +224,7 @@ def commits_at_issue(diff: Diff, findings: Sequence[Finding]) -> set[tuple[str, 
     return {
         (change.case.case_id, commit)
         for change in diff.changes
-        if change.case.case_id in named and change.is_comparable and (pair := change.pair)
-        for commit in _arrivals(*pair)
+        if change.case.case_id in named and change.is_comparable
+        for commit in change.arrivals
         if change.case.role_of(commit) is UNLABELLED
     }

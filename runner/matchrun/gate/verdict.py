@@ -64,6 +64,9 @@ class Finding(NamedTuple):
     def exit_code(self) -> int:
         return int(self.verdict.exit_code)
 
+    def in_doubt(self, doubt: str) -> "Finding":
+        return self._replace(verdict=Verdict.UNDECIDED, doubt=doubt)
+
 
 @dataclass(frozen=True)
 class Check:

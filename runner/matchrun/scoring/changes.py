@@ -8,7 +8,7 @@ from msgspec import Struct
 from matchrun.answers import Recommendation
 from matchrun.cases.case import Case
 from matchrun.options import Scoring
-from matchrun.plumbing.hashes import same_commit
+from matchrun.plumbing.hashes import CommitSet, same_commit
 from matchrun.runs import Run
 from matchrun.scoring.outcomes import Outcome, judge_repeats
 from matchrun.scoring.sides import counterparts
@@ -45,6 +45,15 @@ class Change(Struct, frozen=True, gc=False):
         """Both outcomes, where both sides have an answer."""
         old, new = self.old, self.new
         return (old, new) if old and new and self.kind is not Kind.UNANSWERED else None
+
+    @property
+    def arrivals(self) -> list[str]:
+        """The commits that came into the first K."""
+        if self.pair is None:
+            return []
+        old, new = ([r.commit_hash for r in side.top if r.commit_hash] for side in self.pair)
+        before = CommitSet(old)
+        return [commit for commit in new if commit not in before]
 
     @property
     def relabelled(self) -> bool:
