@@ -256,3 +256,26 @@ async def test_quarantine_and_a_whole_accept_do_not_forgive_a_case(team):
     accept(case_ids=["c0"], yes=True)
     team.has("c0", "")
     assert (await team.gate()).exit_code == 0
+
+
+@pytest.mark.parametrize(
+    ("spoil", "by_baseline", "by_snapshot"),
+    [
+        (lambda listed: listed, 0, 0),
+        (lambda listed: listed[::-1], 1, 1),
+        (lambda listed: [c | {"confidence": c["confidence"] / 10} for c in listed], 1, 1),
+        (lambda listed: [c | {"commit_hash": c["commit_hash"][:7]} for c in listed], 1, 1),
+        (lambda listed: [c | {"reason": ""} for c in listed], 0, 1),
+        (lambda listed: [commit("newer", 95, reason="why"), *listed], 2, 2),
+    ],
+    ids=["same", "reversed", "weak", "cut hashes", "no reason", "grown"],
+)
+def test_files_of_format_2_guard_what_they_hold(staging, matchrun, spoil, by_baseline, by_snapshot):
+    stored = ROOT / "tests/fixtures/format-2"
+    staging.use_cases(*map(case, "abcd"), case("none", should_match=False))
+    for name in "abcd":
+        listed = [(name, 90), ("x", 80), *[("new", 75)] * (name == "d")]
+        staging.service.commits[name] = spoil([commit(*entry, reason="why") for entry in listed])
+    assert staging.gate("--baseline", stored / "baseline.json").code == by_baseline
+    runs = stored / "snapshot.jsonl", staging.snapshots[-1]
+    assert matchrun("diff", *runs, "--fail-on-regression").code == by_snapshot

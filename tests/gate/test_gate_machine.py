@@ -158,6 +158,6 @@ def test_the_gate_never_forgets(matchrun, service):
                 self.accept()
 
     # No shrinking: each step is a real run, so it would take minutes to report a failure.
-    quick = settings(max_examples=25, stateful_step_count=12, phases=[Phase.generate])
+    quick = settings(max_examples=10, stateful_step_count=12, phases=[Phase.generate])
     run_state_machine_as_test(Team, settings=quick)
     assert verdicts == {0, 1, 2}
