@@ -16,7 +16,7 @@ def test_the_real_policy_changes(matchrun, shared):
     result = diff("v2", "v3")
     assert result.code == 0
     assert "expected 7db3df8 was rank 5 at 74, now absent" in result.out
-    assert "2 lost and 0 gained of 20, p = 0.5: the set is too small to tell" in result.out
+    assert result.out.count(": could be chance.") == 1
 
 
 def test_each_kind_of_change_is_listed_by_id(staging, matchrun):

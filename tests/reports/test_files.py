@@ -11,30 +11,53 @@ from tests.support.service import error
 from tests.support.whylog import recorded_commits, validate
 
 
+def junit(name="junit.xml"):
+    """Each test's result by its name, once the counts are seen to agree with them."""
+    (suite,) = ElementTree.parse(name).getroot()
+    results = {test.get("name"): "".join(child.tag for child in test) for test in suite}
+    counts = [int(suite.get(key)) for key in ("tests", "failures", "errors", "skipped")]
+    assert counts == [
+        len(results),
+        *map([*results.values()].count, ("failure", "error", "skipped")),
+    ]
+    return results
+
+
 def test_junit_keeps_failures_errors_and_quarantine_apart(staging):
-    staging.use_cases(
-        case("a"),
-        case(HOSTILE, application_title=f"{HOSTILE}!"),
-        case("c"),
-        case("q", tags="quarantine"),
-    )
+    hostile = case(HOSTILE, application_title=f"{HOSTILE}!")
+    staging.use_cases(case("a"), hostile, case("c"), case("q", tags="quarantine"))
     staging.spoil("q")
+    staging.run("--fail-on-failure", "--junit", "out/junit.xml")
+    assert [*junit("out/junit.xml").values()] == ["", "failure", "", "skipped", "failure"]
+    assert "<script>alert(1)</script> | ]]>" in ElementTree.parse("out/junit.xml").findtext(
+        ".//failure"
+    )
     staging.service.fault = lambda call, _: "'c'" in str(call.applications) and error(400, HOSTILE)
-    staging.run("--junit", "out/junit.xml")
-    (suite,) = ElementTree.parse("out/junit.xml").getroot()
-    assert [[child.tag for child in test] for test in suite] == [
-        [],
-        ["failure"],
-        ["error"],
-        ["skipped"],
-    ]
-    assert [suite.get(key) for key in ("tests", "failures", "errors", "skipped")] == [
-        "4",
-        "1",
-        "1",
-        "1",
-    ]
-    assert "<script>alert(1)</script> | ]]>" in suite[1][0].text
+    assert staging.run("--junit", "junit.xml").code == 3
+    assert [*junit().values()] == ["", "skipped", "error", "skipped"]
+
+
+@pytest.mark.parametrize(
+    ("answer", "flags", "code", "red"),
+    [
+        ([commit("a"), commit("b")], ["--fail-on-regression"], 0, {}),
+        ([], [], 0, {}),
+        ([], ["--fail-on-regression"], 1, {"a": "failure", "(gate)": "failure"}),
+        ([commit("a")], ["--fail-on-regression"], 1, {"a": "failure", "(gate)": "failure"}),
+        ([commit("a"), commit("b")], ["--min", "recall_at_k=1"], 1, {"(gate)": "failure"}),
+        ([commit("new")], ["--fail-on-regression"], 2, {"(gate)": "error"}),
+    ],
+    ids=["a known failure", "no gate", "regressed", "a lost commit", "a bound", "undecided"],
+)
+def test_junit_is_red_exactly_when_the_exit_code_is(staging, answer, flags, code, red):
+    staging.use_cases(case("a", expected_commit_hashes=[sha("a"), sha("b")]), case("c"), case("d"))
+    staging.service.commits |= {"a": [commit("a"), commit("b")], "c": []}
+    staging.start_baseline()
+    staging.service.commits["a"] = answer
+    assert staging.run(*flags, "--junit", "junit.xml").code == code
+    results = junit()
+    assert {name: kind for name, kind in results.items() if kind in ("failure", "error")} == red
+    assert results["c"] == "skipped"
 
 
 def test_junit_is_red_when_the_gate_is_though_every_case_passes(staging):
@@ -61,8 +84,9 @@ def test_markdown_holds_users_text_only_in_code_spans(staging):
     assert text.startswith("## matchrun: REGRESSED")
     assert (
         sum("[feat/#63] [/x] :bug: <script>alert(1)</script> | ]]> @name `x`" in s for s in spans)
-        >= 4
+        >= 3
     )
+    assert "[feat/#63] [/x] :bug: <scri…" in spans  # The tag's row.
     assert not set("@#<`\x1b") & set(prose)
 
 
@@ -74,8 +98,9 @@ def test_markdown_fits_a_comment_at_any_size(matchrun):
     write("new.json", response(**{name: wrong * (n % 3 > 0) for n, name in enumerate(names)}))
     matchrun("diff", "old.json", "new.json", "--markdown", "comment.md")
     text = Path("comment.md").read_text("utf-8")
-    assert len(text) < 60_000
-    assert "Cut short" in text
+    assert len(text.splitlines()) <= 50
+    assert len(text) < 10_000
+    assert "The rest is in `--json` and `--html`" in text
 
 
 @pytest.mark.parametrize("top_k", [2, 5])

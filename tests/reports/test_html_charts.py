@@ -8,8 +8,9 @@ from playwright.sync_api import expect
 
 from matchrun.scoring.metrics import METRICS, main_metrics
 from matchrun.store import trend
-from tests.support.browser import PHONE, cards
+from tests.support.browser import PHONE
 from tests.support.builders import case, commit, sha
+from tests.support.pages import Page, along, columns, texts
 from tests.support.service import error
 
 
@@ -39,13 +40,13 @@ def walk(figure):
     return columns
 
 
-def along(figure, key):
-    return [column[key] for column in walk(figure)]
+def trend_of(name):
+    return Page(name).charts["Trend"]
 
 
 def agrees_with_the_cards(page):
-    shown = {metric.heading: cards(page)[metric.name(5)] for metric in main_metrics()}
-    return all(shown.items() <= readout(each).items() for each in page.locator(".chart").all())
+    values = [page.cards[metric.name(5)].split()[0] for metric in main_metrics()]
+    return all(texts(chart, ".//dd")[1:] == values for chart in page.charts.values())
 
 
 def test_every_dot_answers_with_its_own_value_by_pointer_touch_and_keyboard(staging, browse):
@@ -67,12 +68,12 @@ def test_every_dot_answers_with_its_own_value_by_pointer_touch_and_keyboard(stag
             point_at(*centre)
             expect(figure.locator(".readout div", has_text="Recall")).to_contain_text(recall)
     figure = chart(laptop, "Trend")
-    assert along(figure, "Recall") == recalls
+    assert walk(figure) == columns(trend_of("report.html"))
     assert "Recall 0.333" in figure.get_by_role("slider").get_attribute("aria-valuetext")
-    assert along(chart(laptop, "By K"), "Passed") == ["1/3"] * 5
+    assert [column["Passed"] for column in walk(chart(laptop, "By K"))] == ["1/3"] * 5
 
 
-def test_the_trend_names_its_runs_marks_changes_and_has_no_trials(staging, browse):
+def test_the_trend_names_its_runs_marks_changes_and_has_no_trials(staging):
     staging.run("--label", "first", "--meta", "version=1")
     staging.run("--meta", "version=1")
     for trial in [("--top-k", 1), ("--repository-id", 2), ("--case", "a")]:
@@ -84,15 +85,15 @@ def test_the_trend_names_its_runs_marks_changes_and_has_no_trials(staging, brows
     staging.run("--meta", "version=1")
     staging.run("--meta", "version=2", "--html", "report.html")
 
-    figure = chart(browse("report.html"), "Trend")
+    figure = trend_of("report.html")
     first, second, *_, grown, newest = (path.stem for path in staging.snapshots)
-    assert [(column["name"], column["note"]) for column in walk(figure)] == [
+    assert along(figure, "name", "note") == [
         (f"{first} (first)", "version=1"),
         (second, "version=1"),
         (grown, "version=1 ◆ Cases: 1 added, 1 removed."),
         (newest, "version=2 ◆ version: 1 → 2."),
     ]
-    expect(figure.locator("svg .mark")).to_have_count(2)
+    assert texts(figure, ".//text[@class='mark']") == ["◆", "◆"]
 
 
 def test_the_trend_marks_the_baseline_and_a_run_that_lacks_an_answer(staging, matchrun, browse):
@@ -135,45 +136,45 @@ def test_the_trend_marks_the_baseline_and_a_run_that_lacks_an_answer(staging, ma
     ],
     ids=["as stored", "a filter", "another threshold", "other labels"],
 )
-def test_the_trend_is_scored_like_the_cards(staging, matchrun, browse, flags, passes):
+def test_the_trend_is_scored_like_the_cards(staging, matchrun, flags, passes):
     others = case("b"), case("none", should_match=False)
     staging.use_cases(case("a", tags="smoke"), *others)
     staging.service.commits["none"] = [commit("junk", 80)]
     staging.run()
-    staging.spoil("a")
+    staging.service.commits["a"] = [commit("wrong")]
     staging.run()
     staging.use_cases(case("a", expected_commit_hashes=sha("wrong")), *others)
     matchrun("evaluate", "--response", staging.snapshots[-1], *flags, "--html", "report.html")
 
-    page = browse("report.html")
+    page = Page("report.html")
     assert agrees_with_the_cards(page)
-    assert along(chart(page, "Trend"), "Passed") == passes
+    assert along(page.charts["Trend"], "Passed") == passes
 
 
-def test_the_trend_follows_a_renamed_case_and_leaves_out_an_edited_one(staging, browse):
+def test_the_trend_follows_a_renamed_case_and_leaves_out_an_edited_one(staging):
     staging.run()
     renamed, edited = case("a") | {"case_id": "new"}, case("b", application_reasons="why")
     staging.use_cases(renamed, edited, case("c", accepted_commit_hashes=sha("x")))
     staging.run("--html", "report.html")
 
-    figure = chart(browse("report.html"), "Trend")
+    figure = trend_of("report.html")
     assert along(figure, "Passed") == ["2/2", "3/3"]
     assert along(figure, "note") == ["", "◆ Cases: 1 edited, 1 relabelled."]
 
 
-def test_a_filtered_routine_has_a_trend_of_its_own_runs_and_the_complete_ones(staging, browse):
+def test_a_filtered_routine_has_a_trend_of_its_own_runs_and_the_complete_ones(staging):
     for flags in [(), ("--case", "a"), ("--case", "b")]:
         staging.run(*flags)
     staging.spoil("a")
     staging.run("--case", "a", "--html", "report.html")
 
-    figure = chart(browse("report.html"), "Trend")
+    figure = trend_of("report.html")
     assert along(figure, "Passed") == ["1/1", "1/1", "0/1"]
-    expect(figure.locator("svg .mark")).to_have_count(0)
+    assert texts(figure, ".//text[@class='mark']") == []
 
 
 def test_runs_past_the_budget_keep_their_stored_figures_only_where_those_compare(
-    staging, matchrun, browse, monkeypatch
+    staging, matchrun, monkeypatch
 ):
     for _ in range(3):
         staging.run()
@@ -185,24 +186,24 @@ def test_runs_past_the_budget_keep_their_stored_figures_only_where_those_compare
     matchrun("evaluate", "--response", newest, "--html", "whole.html")
     matchrun("evaluate", "--response", newest, "--case", "a", "--html", "filtered.html")
 
-    whole = chart(browse("whole.html"), "Trend")
+    whole = trend_of("whole.html")
     assert along(whole, "note") == ["as scored then", "", ""]
     assert along(whole, "nDCG") == ["n/a", "1.000", "1.000"]
-    filtered = chart(browse("filtered.html"), "Trend")
+    filtered = trend_of("filtered.html")
     assert along(filtered, "Passed") == ["1/1", "1/1"]
-    expect(filtered).to_contain_text("too long for 1 older run")
+    assert "too long for 1 older run" in texts(filtered, "p")[-1]
 
 
-def test_the_sweep_shows_the_current_threshold_and_the_passes(staging, browse):
+def test_the_sweep_shows_the_current_threshold_and_the_passes(staging):
     staging.use_cases(case("a"), case("b"), case("none", should_match=False))
     staging.service.commits |= {"a": [commit("a", 72)], "b": [commit("b", 69)]}
     staging.service.commits["none"] = [commit("junk", 68)]
     staging.run("--html", "report.html")
 
-    page = browse("report.html")
-    figure = chart(page, "By threshold")
+    page = Page("report.html")
+    figure = page.charts["By threshold, at K = 5"]
     assert agrees_with_the_cards(page)
-    assert [(column["name"], column["Passed"]) for column in walk(figure)] == [
+    assert along(figure, "name", "Passed") == [
         ("No cut, as in this report", "3/3"),
         ("Cut at 68", "3/3"),
         ("Cut at 69", "3/3"),
@@ -210,12 +211,12 @@ def test_the_sweep_shows_the_current_threshold_and_the_passes(staging, browse):
         ("Cut at 71", "2/3"),
         ("Cut at 72", "2/3"),
     ]
-    expect(figure.locator("text.setting")).to_have_text("threshold 70")
-    at_seventy = figure.locator("circle.series-passed").nth(3).get_attribute("cx")
-    expect(figure.locator("line.setting")).to_have_attribute("x1", at_seventy)
+    assert texts(figure, ".//text[@class='setting']") == ["threshold 70"]
+    at_seventy = figure.findall(".//circle[@class='series-passed']")[3].get("cx")
+    assert figure.find(".//line[@class='setting']").get("x1") == at_seventy
 
 
-def test_a_further_metric_gets_a_card_a_column_and_a_line(staging, browse, monkeypatch):
+def test_a_further_metric_gets_a_card_a_column_and_a_line(staging, monkeypatch):
     staging.use_cases(case("a", tags="smoke"), case("b"))
     staging.service.commits["b"] = [commit("other"), commit("b")]
     staging.run()
@@ -224,11 +225,11 @@ def test_a_further_metric_gets_a_card_a_column_and_a_line(staging, browse, monke
     monkeypatch.setitem(METRICS, further.key, further)
     staging.run("--html", "report.html")
 
-    page = browse("report.html")
-    assert cards(page)["Right at once"] == "0.500"
-    expect(page.locator("#tags thead")).to_contain_text("First")
-    figure = chart(page, "Trend")
+    page = Page("report.html")
+    assert page.cards["Right at once"] == "0.500 ="
+    assert "First" in page.texts(".//*[@id='tags']//th")
+    figure = page.charts["Trend"]
     assert along(figure, "First") == ["0.500", "0.500"]
-    series = figure.locator("dt", has_text="First").get_attribute("class")
-    line = figure.locator(f"polyline.{series}")
-    assert line.evaluate("line => getComputedStyle(line).stroke").startswith("rgb")
+    series = figure.find(".//dt[.='First']").get("class")
+    assert figure.find(f".//polyline[@class='{series}']") is not None
+    assert f".{series} {{ --series:" in page.root.findtext(".//style")

@@ -7,7 +7,7 @@ from tests.support.builders import HOSTILE, case, commit, sha
 from tests.support.service import error
 
 
-def test_the_verdict_comes_first_then_the_metrics_then_why(staging):
+def test_the_verdict_comes_first_then_why_then_the_metrics(staging, matchrun):
     def scored(confidence, keyword):
         return commit(
             "b",
@@ -23,13 +23,14 @@ def test_the_verdict_comes_first_then_the_metrics_then_why(staging):
     lines = [" ".join(line.split()) for line in out.splitlines()]
     a, b = sha("a")[:7], sha("b")[:7]
     wanted = [
+        f"expected {a} was rank 2 at 74, now absent do a",
+        f"expected {b} is at 73, with the threshold at 70 do b",
         "Recall@5 0.667 2/3 0.21 to 0.94 -0.333",
         "No-match accuracy n/a 0/0 n/a",
-        f"expected {a} was rank 2 at 74, now absent do a",
-        f"expected {b} was rank 1 at 80, now rank 1 at 73 (keyword 30 → 23) do b",
-        f"expected {b} is at 73, with the threshold at 70 do b",
     ]
     assert [line for line in lines if line in wanted] == wanted
+    moved = f"expected {b} was rank 1 at 80, now rank 1 at 73 (keyword 30 → 23)"
+    assert matchrun("diff", "--json").json["cases"][1]["why"] == [moved]
 
 
 def test_near_misses_and_ties_at_the_last_place_are_pointed_out(staging):
@@ -81,10 +82,11 @@ def test_a_mail_about_one_regression_is_fifteen_lines_at_most(staging):
     staging.run("--meta", "version=1")
     staging.matchrun("accept")
     staging.service.commits["a"] = [commit(n, 69) for n in range(5)]
+    staging.service.commits["b"] = [commit("b", 80)]
     lines = staging.gate("--quiet", "--meta", "version=2").out.splitlines()
     assert len(lines) <= 15
     for due in (
-        "1 case regressed: a",
+        "1 case regressed",
         "was rank 1 at 90, now absent",
         "version 1 → 2",
         "matchrun accept",
@@ -96,12 +98,12 @@ def test_what_changed_comes_first_and_long_failures_are_one_line(staging):
     staging.use_many_cases(60)
     for n in range(50):
         staging.spoil(f"c{n}")
-    assert "\nFailing\n" in staging.run().out
+    assert "\nFailing, 50 cases\n" in staging.run().out
     staging.mend("c49")
     lines = staging.run().out.splitlines()
     (still,) = (line for line in lines if "c1," in line)
     assert still.startswith("Still failing, 49 cases: c0, c1,")
-    assert lines.index("Fixed") < min(20, lines.index(still))
+    assert lines.index("Fixed, 1 case") < min(20, lines.index(still))
 
 
 def row(out, name):
@@ -143,7 +145,7 @@ def test_an_interval_never_contradicts_the_words_beside_it(staging, moved, readi
     staging.run()
     for n in range(moved):
         staging.service.commits[f"c{n}"].insert(0, commit("x", 95))
-    line = row(staging.run().out, "MRR:")
+    line = row(staging.run().out, "F1@5:")
     assert (line.endswith(f"{reading}."), "to +0.000" in line) == (True, moved == 4)
 
 

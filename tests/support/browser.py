@@ -1,6 +1,6 @@
 import asyncio
-from collections import defaultdict
 from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 
 from playwright.sync_api import sync_playwright
@@ -12,19 +12,22 @@ PHONE = {"viewport": {"width": 360, "height": 640}, "has_touch": True, "is_mobil
 class Browser:
     """Calling it opens a file. `troubles` gathers what a page logs, shows or asks for.
 
-    Chromium and its tabs take far longer to start than a test takes, so all tests share them.
+    Chromium and its tabs take far longer to start than a test takes, so all tests share one
+    tab for each device.
     """
 
     def __init__(self, chromium):
         self.troubles, self._chromium = [], chromium
-        self._idle, self._open = defaultdict(list), []
+        self._tabs, self._visits = {}, count()
 
     def __call__(self, name, view="", device=LAPTOP):
         asyncio._set_running_loop(self._loop)
-        idle = self._idle[str(device)]
-        page = idle.pop() if idle else self._new_page(device)
-        self._open.append((page, idle))
-        page.goto(Path(name).resolve().as_uri() + view)
+        if (page := self._tabs.get(str(device))) is None:
+            page = self._tabs[str(device)] = self._new_page(device)
+        if page.viewport_size != device["viewport"]:
+            page.set_viewport_size(device["viewport"])
+        # With another query, the page loads anew even if only the view differs.
+        page.goto(f"{Path(name).resolve().as_uri()}?{next(self._visits)}{view}")
         return page
 
     def _new_page(self, device):
@@ -36,12 +39,7 @@ class Browser:
         return page
 
     def release(self):
-        """Empty the tabs, and free the thread: Playwright's loop cannot share it with a run's."""
-        while self._open:
-            page, idle = self._open.pop()
-            page.emulate_media(color_scheme="light")
-            page.goto("about:blank")
-            idle.append(page)
+        """Free the thread: Playwright's loop cannot share it with a run's."""
         asyncio._set_running_loop(None)
 
     @contextmanager
@@ -64,12 +62,6 @@ def listed(page):
         ])"""
     )
     return dict(rows)
-
-
-def cards(page):
-    """The value on each metric's card."""
-    names = page.locator("#metrics .card > :first-child").all_text_contents()
-    return dict(zip(names, page.locator("#metrics .value").all_text_contents(), strict=True))
 
 
 def fits_the_screen(page):

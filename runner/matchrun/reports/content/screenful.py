@@ -66,6 +66,7 @@ Piece = Headline | Remarks | Listing | Table
 
 class Need(IntEnum):
     VERDICT = auto()
+    FINDINGS = auto()
     WORST_CASES = auto()
     CONTEXT = auto()
     MORE_TROUBLE = auto()
@@ -160,11 +161,11 @@ def _paragraphs(result: Result, *, is_mail: bool) -> Iterator[list[_Offer]]:
 def _room_for(group: Group, *, is_worst: bool = False) -> dict[Need, int]:
     """How many of its cases are spelt out at each need."""
     if group.says_it_all:
-        return {Need.VERDICT if group.is_trouble else Need.DETAIL: 0}
+        return {Need.FINDINGS if group.is_trouble else Need.DETAIL: 0}
     if not group.is_trouble:
         return {Need.DETAIL: 0, Need.IF_THERE_IS_ROOM: 5}
     first = {Need.WORST_CASES: 6} if is_worst else {Need.MORE_TROUBLE: 2}
-    return {Need.VERDICT: 0, **first, Need.MORE_DETAIL: 12}
+    return {Need.FINDINGS: 0, **first, Need.MORE_DETAIL: 12}
 
 
 def _steps(room: dict[Need, int], first: int, total: int) -> Iterator[tuple[Need, int]]:
