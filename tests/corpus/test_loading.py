@@ -12,6 +12,7 @@ from matchrun.corpus import read_corpus
 from tests.support.builders import read, write
 from tests.support.commands import everything_written, finish, wait_until
 from tests.support.indexing import ANALYZE
+from tests.support.repository import GitRepository
 from tests.support.service import error
 
 
@@ -50,6 +51,16 @@ def test_a_file_that_is_no_corpus_is_refused_and_kept(matchrun, repo, document, 
     result = matchrun("corpus", "add", "--corpus", "f.json", "--repo", f"1={repo.path}")
     assert (result.code, read("f.json")) == (2, document)
     assert message in result.err
+
+
+def test_add_takes_several_clones_only_with_an_id_for_each(site, matchrun, tmp_path):
+    theirs = GitRepository(tmp_path / "other").commit("start")
+    both = ("corpus", "add", "--repo", "1=repo", "--repo")
+    assert "N=DIR" in matchrun(*both, "other").err
+    assert "one clone" in matchrun(*both, "2=other", "--repository-id", 2).err
+    assert "another id" in matchrun("corpus", "add", "--repo", "2=other", "--repository-id", 3).err
+    assert matchrun(*both, "2=other").code == 0
+    assert read("corpus.json")["batches"][1:] == [{"repository_id": 2, "commits": [theirs]}]
 
 
 def test_a_shallow_or_a_wrong_clone_is_named_before_any_call(site, repo, matchrun):

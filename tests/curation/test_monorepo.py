@@ -34,6 +34,12 @@ def test_a_folder_holds_the_commits_that_touched_it_also_before_it_was_added(rep
     assert in_folder(Repository(repo.path / "ai/app"), every) == {commits.old_ai}
 
 
+def test_a_corpus_of_a_folder_may_end_before_the_folder_was_added(matchrun, repo, commits):
+    add = ("corpus", "add", "--corpus", "c.json", "--repo", f"1={repo.path / 'ai'}")
+    assert matchrun(*add, "--until", commits.old_ai).code == matchrun(*add).code == 0
+    assert [b["commits"] for b in read("c.json")["batches"]] == [[commits.old_ai], [commits.ai]]
+
+
 def test_each_command_takes_only_the_folders_commits(matchrun, repo, commits):
     folder, own = repo.path / "ai", {commits.old_ai, commits.ai}
     assert matchrun("cases", "mine", "--repo", folder, "--out", "mined.json").code == 0

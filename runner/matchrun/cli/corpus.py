@@ -44,11 +44,13 @@ def add(
     ids = [open_repository(place)[1] for place in places]
     if ids == [None] and len(settings["repository_id"]) == 1:
         ids = [*settings["repository_id"]]
-    elif (repository_id is not None and ids != [repository_id]) or (until and len(places) > 1):
-        raise InputError("--repository-id and --until go with one --repo DIR")
+    elif len(places) > 1 and (repository_id is not None or until):
+        raise InputError("--repository-id and --until go with one clone; name it with --repo DIR")
+    elif places and repository_id is not None and ids != [repository_id]:
+        raise InputError(f"{places[0]} has another id than --repository-id {repository_id}")
     numbered = [(place, n) for place, n in zip(places, ids, strict=True) if n is not None]
     if not places or len(numbered) < len(places):
-        raise InputError("name a clone and WhyLog's id of it: --repo DIR --repository-id N")
+        raise InputError("name each clone and WhyLog's id of it, as --repo N=DIR")
     for place, number in numbered:
         added = add_to_corpus(path, place, number, until=until)
         emit_lines([f"{path}: {counted(added, 'commit')} added for repository {number}."])

@@ -5,11 +5,9 @@ from functools import cached_property
 from itertools import takewhile
 
 from matchrun.commits.git import Repository
-from matchrun.commits.history import in_folder, read_log
+from matchrun.commits.history import CHECKED_OUT, in_folder, read_log
 from matchrun.plumbing.errors import InputError
 
-# A bare repository's HEAD may name a branch that nobody ever pushed.
-CHECKED_OUT = ("--ignore-missing", "HEAD")
 EVERY_TIP = ("--branches", "--tags", "--remotes", *CHECKED_OUT)
 
 _USUAL_DEFAULTS = ("main", "master", "develop", "trunk")

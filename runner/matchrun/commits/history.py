@@ -11,6 +11,8 @@ from matchrun.commits.git import Repository
 
 MOST_PATHS = 100
 MOST_IDENTIFIERS = 300
+# A bare repository's HEAD may name a branch that nobody ever pushed.
+CHECKED_OUT = ("--ignore-missing", "HEAD")
 
 _MOST_BYTES_READ = 50_000
 _COMMITS_PER_PROCESS = 1000
@@ -65,7 +67,8 @@ def in_folder(repository: Repository, hashes: Collection[str]) -> set[str]:
     if not repository.folder or not hashes:
         return set(hashes)
     hashes_by_folder = {repository.folder: set(hashes)}
-    for merge in read_log(repository, "--merges", f"--grep={_SUBTREE}", only=hashes):
+    # From HEAD too, since the hashes may all be older than the merge that brought them in.
+    for merge in read_log(repository, "--merges", f"--grep={_SUBTREE}", *CHECKED_OUT, only=hashes):
         added_as = re.findall(f"(?m){_SUBTREE}(.*)", merge.message)[-1].rstrip("/") + "/"
         brought = repository.text("rev-list", f"{merge.hash}^1..{merge.hash}^2", "--").split()
         hashes_by_folder[repository.folder].difference_update(brought)

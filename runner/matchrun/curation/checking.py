@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from matchrun.cases.case import LABEL_KEYS, Case, Role
 from matchrun.cases.meetings import oversized_meetings, refused_items, skipped_items
-from matchrun.commits.catalogue import CHECKED_OUT, EVERY_TIP, Catalogue
-from matchrun.commits.history import Commit, in_folder, read_log
+from matchrun.commits.catalogue import EVERY_TIP, Catalogue
+from matchrun.commits.history import CHECKED_OUT, Commit, in_folder, read_log
 from matchrun.commits.lookup import changed_lines, object_kinds, patch_ids, touched_paths
 from matchrun.commits.patches import NEVER_INDEXED, Clones
 from matchrun.corpus import Corpus
