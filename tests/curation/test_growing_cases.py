@@ -57,7 +57,7 @@ def test_a_meeting_becomes_two_guarded_cases(matchrun, review, service, tmp_path
     service.commits = {}
     assert matchrun(*gate).code == 1
     service.commits = answers | {not_built["application_title"]: [commit("", commit_hash=other)]}
-    assert matchrun(*gate).code == 2  # On a live index, a newcomer may be no fault of the matcher.
+    assert matchrun(*gate).code == 2  # On a live index, that may be no fault of the matcher.
 
 
 def test_the_sheet_gives_a_match_case_a_no_match_case_and_a_draft(matchrun):
