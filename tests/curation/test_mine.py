@@ -121,12 +121,12 @@ def test_work_after_until_becomes_no_match_cases_that_the_matcher_cannot_find(mi
 def test_mining_is_deterministic_and_never_overwrites(repo, matchrun):
     for number in range(6):
         repo.commit(f"Change the cache setting number {number}")
-    for seed in "12":
-        arguments = ("cases", "mine", "--repo", repo.path, "--out", f"{seed}.json")
-        matchrun.process(*arguments, env={"PYTHONHASHSEED": seed})
+    arguments = ("cases", "mine", "--repo", repo.path, "--out")
+    matchrun(*arguments, "1.json")
+    matchrun.process(*arguments, "2.json", env={"PYTHONHASHSEED": "2"})  # Sets have another order.
     assert Path("1.json").read_bytes() == Path("2.json").read_bytes()
     Path("2.json").write_text("mine")
-    assert (matchrun(*arguments).code, Path("2.json").read_text()) == (2, "mine")
+    assert (matchrun(*arguments, "2.json").code, Path("2.json").read_text()) == (2, "mine")
 
 
 @pytest.mark.parametrize(

@@ -5,9 +5,16 @@ from pathlib import Path
 
 import pytest
 
+from matchrun.api.cases import cards_for
+from matchrun.curation.case_files import CaseFile
+from matchrun.curation.reviewing.session import Session
+from matchrun.curation.reviewing.terminal import headline, page, prompt
+from matchrun.options import Place
+from matchrun.plumbing.options import read as read_options
 from tests.support.builders import HOSTILE, case, commit, read, sha, write
 
 GOLDEN = Path("cases/golden.json")
+PLACE = read_options(Place, {})
 AS_TESTER = ("--labelled-by", "Tester")
 
 
@@ -36,17 +43,35 @@ def asked(staging):
     return asked
 
 
+class Screen:
+    """A review of the newest run in this process, for what a key does whatever the terminal."""
+
+    def __init__(self, labelled=False):
+        file = CaseFile(GOLDEN, "Tester")
+        cards = cards_for(list(file.cases.values()), (), PLACE, labelled=labelled)
+        self._session = Session(file, cards, find=str)
+
+    def press(self, *keys):
+        session = self._session
+        for key in keys:
+            session.press(key)
+        lines = [headline(session), *page(session, None, 120), session.message, prompt(session, "")]
+        return "\n".join(map(str, lines))
+
+
 def draft(name):
     return {"case_id": name, "application_title": name, "draft": True}
 
 
 def test_without_a_terminal_the_unlabelled_are_listed(matchrun, asked):
     document = asked(case("a"), draft("new"), a="awx")
-    out = matchrun.process("cases", "review").out
+    out = matchrun("cases", "review").out
     assert f"{sha('w')[:7]}, rank 2 at 90: do w" in out
     assert "new (draft): new" in out
     assert "2 recommendations unlabelled, 1 draft undecided" in out
-    assert read(GOLDEN) == document
+    relabelling = matchrun("cases", "review", "--relabel", "--case", "a").out
+    assert f"{sha('a')[:7]}, rank 1 at 90, expected: do a" in relabelling
+    assert ("new" in relabelling, read(GOLDEN)) == (False, document)
 
 
 def test_a_run_of_other_cases_is_refused(matchrun, asked):
@@ -55,13 +80,13 @@ def test_a_run_of_other_cases_is_refused(matchrun, asked):
     assert "asked none of these cases" in matchrun("cases", "review").err
 
 
-@pytest.mark.parametrize("keys", ["eadw", "ㄷㅁㅇㅈ", "EADW"])
-def test_each_key_is_saved_at_once_and_the_rest_of_the_file_is_kept(review, asked, keys):
+def test_each_key_is_saved_at_once_and_the_rest_of_the_file_is_kept(review, asked):
     noted = {"메모": "그대로", **case("a", expected_commit_hashes=sha("a"), labelled_by="model")}
     document = asked(noted, case("b"), a="vwxyz")
-    terminal, full = review(*AS_TESTER), {sha(name)[:7]: sha(name) for name in "vwxyz"}
+    subprocess.run("git init -q && git config user.name Tester", shell=True, check=True)
+    terminal, full = review(), {sha(name)[:7]: sha(name) for name in "vwxyz"}
     judged = []
-    for key in keys:
+    for key in "eㅁDw":  # Also in a Korean layout, and with Caps Lock.
         judged.append(full[shown(terminal.screen)])
         terminal.press(key)
     terminal.process.kill()
@@ -78,29 +103,22 @@ def test_each_key_is_saved_at_once_and_the_rest_of_the_file_is_kept(review, aske
     assert "그대로" in GOLDEN.read_text("utf-8")
 
 
-def test_the_labeller_is_gits_user(review, asked):
-    asked(case("a"), a="w")
-    subprocess.run("git init -q && git config user.name 'Test Author'", shell=True, check=True)
-    review().press("w")
-    assert saved("a")["labelled_by"] == "Test Author"
-
-
-def test_rank_and_score_are_hidden_until_asked_and_the_order_does_not_tell_them(review, asked):
+def test_rank_and_score_are_hidden_until_asked_and_the_order_does_not_tell_them(asked):
     asked(case("a"), a=[commit(name, 99 - rank) for rank, name in enumerate("vwxyz")])
-    terminal = review()
-    assert not re.search(r"rank|\b9\d\b", terminal.screen)
-    screens = [terminal.press(key) for key in "rssss"]
+    screen = Screen()
+    assert not re.search(r"rank|\b9\d\b", screen.press())
+    screens = [screen.press(key) for key in "rssss"]
     ranks = [int(re.search(r"rank (\d) at 9\d in staging", screen)[1]) for screen in screens]
     assert ranks != sorted(ranks) == [1, 2, 3, 4, 5]
 
 
-def test_e_on_a_no_match_case_needs_a_confirmation(review, asked):
+def test_e_on_a_no_match_case_needs_a_confirmation(asked):
     document = asked(case("none", should_match=False, tags=["No_Match", "KO"]), none="z")
-    terminal = review(*AS_TESTER)
-    assert "Make it a match case?" in terminal.press("e")
-    assert "stays a no-match case" in terminal.press("e")
+    screen = Screen()
+    assert "Make it a match case?" in screen.press("e")
+    assert "stays a no-match case" in screen.press("e")
     assert read(GOLDEN) == document
-    terminal.press("e", "y")
+    screen.press("e", "y")
     changed = {"tags": ["KO"], "labelled_by": "Tester"}
     assert saved("none") == case(
         "none", should_match=True, expected_commit_hashes=[sha("z")], **changed
@@ -117,22 +135,21 @@ def test_undo_restores_the_file_even_after_the_last_commit(review, asked):
     assert (read(GOLDEN), terminal.code, terminal.is_restored) == (document, 0, True)
 
 
-def test_a_label_is_replaced_by_going_back_or_by_relabelling(review, asked):
+def test_a_label_is_replaced_by_going_back_or_by_relabelling(asked):
     asked(case("a", accepted_commit_hashes=[sha("old")[:8]]), a="w")
-    terminal = review()
-    assert "(accepted)" in terminal.press("a", "p")
-    terminal.press("w", "p", "l", "s")
-    assert shown(terminal.screen) == sha("old")[:7]
-    terminal.press("d")
+    screen = Screen()
+    assert "(accepted)" in screen.press("a", "p")
+    screen.press("w", "p", "l", "s")
+    assert shown(screen.press()) == sha("old")[:7]
+    screen.press("d")
     assert "accepted_commit_hashes" not in saved("a")
     assert saved("a")["distractor_commit_hashes"] == [sha("old")[:8]]
     assert saved("a")["wrong_commit_hashes"] == [sha("w")]
 
 
-def test_a_case_that_loses_its_only_expected_commit_becomes_a_draft(review, asked):
+def test_a_case_that_loses_its_only_expected_commit_becomes_a_draft(asked):
     asked(case("a"), case("b"), a="a", b="b")
-    screen = review("--relabel", "--case", "b").press("x")
-    assert "2/2  draft  b" in screen
+    assert "3/3  draft  b" in Screen(labelled=True).press("s", "x")
     assert (saved("b")["draft"], "expected_commit_hashes" in saved("b")) == (True, False)
 
 
@@ -155,11 +172,11 @@ def test_a_draft_becomes_a_match_case_or_a_no_match_case(review, asked):
     ]
 
 
-def test_a_draft_that_no_run_answered_says_so(review, asked, matchrun):
+def test_a_draft_that_no_run_answered_says_so(asked, matchrun):
     document = asked(case("a"), a="a")
     write(GOLDEN, document | {"cases": [*document["cases"], draft("new")]})
     assert "holds no answer for 1 case (new)" in matchrun("cases", "review").err
-    assert "No run has answered it yet" in review().screen
+    assert "No run has answered it yet" in Screen().press()
 
 
 def test_arrows_help_and_a_paste_label_nothing(review, asked):
@@ -172,19 +189,19 @@ def test_arrows_help_and_a_paste_label_nothing(review, asked):
     assert read(GOLDEN) == document
 
 
-def test_an_edit_made_meanwhile_is_kept(review, asked):
+def test_an_edit_made_meanwhile_is_kept(asked):
     document = asked(case("a"), case("b"), a="w", b="x")
-    terminal = review(*AS_TESTER)
+    screen = Screen()
     document["cases"][0]["note"] = "added meanwhile"
     document["cases"][1]["application_title"] = "another question"
     write(GOLDEN, document)
-    assert "nothing is saved" in terminal.press("w", "w")
+    assert "nothing is saved" in screen.press("w", "w")
     document["cases"][0] |= {"wrong_commit_hashes": [sha("w")], "labelled_by": "Tester"}
     assert read(GOLDEN) == document
 
     document["cases"][0]["note"] = "changed again"
     write(GOLDEN, document)
-    assert "was edited since" in terminal.press("u")
+    assert "was edited since" in screen.press("u")
     assert read(GOLDEN) == document
 
 
