@@ -102,6 +102,13 @@ def test_importing_again_adds_what_is_new_and_reads_only_that(pull, backend):
     assert (recurring["application_title"], recurring["draft"]) == ("Cache", True)
 
 
+def test_a_link_is_no_miss_because_matching_again_hides_it(pull, backend):
+    cache = backend.decide(1, "Cache", links=[A], recommended=[A])
+    pull()
+    cache.links, cache.recommended = [A, B], [B]
+    assert pull().cases["Cache"]["tags"] == ["imported"]
+
+
 def test_each_label_that_differs_is_listed_until_it_is_taken(pull, backend):
     unlinked, _ = backend.decide(1, "Cache", links=[A]), backend.decide(1, "Mask", links=[A, B])
     overruled = backend.decide(1, "Retry")
@@ -205,6 +212,15 @@ def test_a_signal_loses_nothing(matchrun, backend, arguments):
     assert "That is saved" in result.err
 
 
+def test_the_deadline_keeps_what_was_read(pull, backend):
+    backend.decide(1, "Cache")
+    pull()
+    backend.fault = lambda _: asyncio.Event().wait()
+    result = pull("--deadline", 0.01)
+    assert (result.code, list(result.cases)) == (3, ["Cache"])
+    assert "the deadline of 0.01 s passed" in result.err
+
+
 def test_trouble_is_retried_and_an_outage_keeps_what_was_read(pull, backend):
     for number in range(9):
         backend.decide(number // 3, f"Decision {number}")
@@ -253,6 +269,7 @@ def test_calls_overlap_up_to_the_limit(pull, backend):
         (lambda: failure(403, "COMMON403"), "access was refused"),
         (lambda: web.Response(status=400), "the token is refused (HTTP 400)"),
         (lambda: web.json_response({"message": f"bad {TOKEN}"}, status=409), "bad [redacted]"),
+        (lambda: failure(200, "COMMON500"), "answered with an error"),
         (lambda: web.json_response({"result": {"a": 1}}), "did not answer as WhyLog's back end"),
         (lambda: web.json_response({"error": "Not Found"}, status=404), "check the URL"),
     ],

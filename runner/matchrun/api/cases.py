@@ -120,10 +120,10 @@ async def import_backend(
 
     out, options = Path(out), read(BackendKeywords, keywords)
     taken = _taken(options, out)
-    reading = Team(connect(url, token, ca_file), team, cases_in(out), only(Asking, options))
+    reading = Team(connect(url, token, ca_file), team, cases_in(out), taken, only(Asking, options))
     is_whole = False
     try:
-        await reading.read(taken, on_progress or (lambda *_: None))
+        await reading.read(on_progress or (lambda *_: None))
         is_whole = True
     finally:
         offers, source = check_entries(reading.source())

@@ -14,6 +14,10 @@ Judgement = Callable[[Case], JsonObject]
 """Gives the keys of a case that change, with None for one that goes."""
 
 
+def kind_of(case: Case) -> str:
+    return "draft" if case.draft else "match case" if case.should_match else "no-match case"
+
+
 def label(commit: str, role: Role) -> Judgement:
     """
     Give a commit a role in place of any that it had. `Role.UNLABELLED` only takes that away.

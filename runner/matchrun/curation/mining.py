@@ -12,6 +12,7 @@ from matchrun.cases.case import MINED, Case
 from matchrun.commits.git import Repository
 from matchrun.commits.history import MOST_PATHS, Commit, read_log, with_changes
 from matchrun.commits.lookup import people
+from matchrun.curation.labels import NO_MATCH_TAG
 from matchrun.curation.messages import body_sentences, plain_title, split_squash, tickets, title_key
 from matchrun.plumbing import log
 from matchrun.plumbing.errors import InputError
@@ -135,7 +136,7 @@ class Miner:
             accepted_commit_hashes=tuple(accepted),
             distractor_commit_hashes=tuple(islice(self._lookalikes(topic, reasons), DISTRACTORS)),
             should_match=bool(expected),
-            tags=(MINED,) if expected else (MINED, "no_match"),
+            tags=(MINED,) if expected else (MINED, NO_MATCH_TAG),
             labelled_by="cases mine",
         )
 

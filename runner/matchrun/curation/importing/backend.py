@@ -128,16 +128,20 @@ class Team:
     """One reading of a team. Whenever it ends, `source` has the meetings that were read."""
 
     def __init__(
-        self, connection: Connection, team: int, held: Sequence[Case], limits: Asking
+        self,
+        connection: Connection,
+        team: int,
+        held: Sequence[Case],
+        afresh: Collection[str],
+        limits: Asking,
     ) -> None:
-        self._connection, self._team, self._limits = connection, team, limits
+        """The cases with the ids `afresh` are read whole, although they are `held`."""
+        self._connection, self._team, self._afresh, self._limits = connection, team, afresh, limits
         self._members: set[str] = set()
         self._retrier = Retrier(limits, connection.redact)
         self._held = {case.application_id: case for case in held if has_links(case)}
         self._repository_ids: list[int] = []
         self._listed: dict[int, _Listed] = {}
-        self._known: dict[int, Case] = {}
-        """The held cases whose details need not be read."""
         self._meetings: list[set[int]] = []
         self._tried: set[int] = set()
         self._read: dict[int, _Application] = {}
@@ -145,20 +149,12 @@ class Team:
         self._problems: list[str] = []
         self._failures_in_a_row = 0
 
-    async def read(self, afresh: Collection[str], on_progress: Callable[[int, int], None]) -> None:
-        """The cases with the ids `afresh` are read whole, although the file holds them."""
+    async def read(self, on_progress: Callable[[int, int], None]) -> None:
         self._transport = Transport(self._connection, self._retrier.pacer, self._limits)
         try:
             async with asyncio.timeout(self._limits["deadline"]):
                 await self._list()
-                self._known = {
-                    number: case
-                    for number, listed in self._listed.items()
-                    if (case := self._held.get(number))
-                    and case.case_id not in afresh
-                    and case.question().title == normalise(listed.name)
-                }
-                if self._known.keys() != self._listed.keys():
+                if not all(map(self._known, self._listed.values())):
                     meetings = await self._get(f"teams/{self._team}/meetings", list[_Meeting])
                     await self._for_each(meetings, self._learn_members)
                 # The new ones first, so that an import that is cut short each time still ends.
@@ -216,9 +212,15 @@ class Team:
         self._tried.add(number)
         report(len(self._tried), len(self._listed))
 
+    def _known(self, listed: _Listed) -> Case | None:
+        """The held case, unless its details have to be read."""
+        case = self._held.get(listed.application_id)
+        is_current = case and case.question().title == normalise(listed.name)
+        return case if case and is_current and case.case_id not in self._afresh else None
+
     async def _application(self, listed: _Listed) -> _Application:
         path, held = f"applications/{listed.application_id}", self._held.get(listed.application_id)
-        if known := self._known.get(listed.application_id):
+        if known := self._known(listed):
             details, group = None, known.meeting_group
         else:
             details = await self._get(path, _Details)
@@ -227,7 +229,8 @@ class Team:
         links = _hashes(connected.commits)
         if len(links) < len({commit.commit_hash for commit in connected.commits}):
             self._notices.append(f"application {listed.application_id}: a link has no valid hash")
-        # What is recommended changes with the index, so a link is judged when it is first seen.
+        # Matching again drops the linked commits from the recommendations, so a link is judged
+        # when it is first seen.
         seen = CommitSet(links_of(held) if held else ())
         if missed := [link for link in links if link not in seen]:
             found = CommitSet(

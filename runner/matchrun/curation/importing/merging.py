@@ -23,7 +23,15 @@ from matchrun.curation.importing.source import (
     has_links,
     links_of,
 )
-from matchrun.curation.labels import NO_MATCH_TAG, Judgement, changed, judged, label, with_labeller
+from matchrun.curation.labels import (
+    NO_MATCH_TAG,
+    Judgement,
+    changed,
+    judged,
+    kind_of,
+    label,
+    with_labeller,
+)
 from matchrun.plumbing.files import JsonObject, encode, json_line
 from matchrun.plumbing.hashes import CommitSet
 from matchrun.plumbing.text import normalise, shorten
@@ -310,7 +318,7 @@ class _Revision:
 
     def _kind(self) -> None:
         case, offered = self.case, self._offer.case
-        here, there = _kind_of(case), _kind_of(offered)
+        here, there = f"a {kind_of(case)}", f"a {kind_of(offered)}"
         # These follow from the expected commits, whose differences are listed already.
         if here == there or (there == "a match case" and not case.expected_commit_hashes):
             return
@@ -372,10 +380,6 @@ class _Revision:
             case, problems = read_case(entry)
             self.case, self.entry = case or self.case, entry
             self.problems += problems
-
-
-def _kind_of(case: Case) -> str:
-    return "a draft" if case.draft else "a match case" if case.should_match else "a no-match case"
 
 
 def _value_of(case: Case, key: str) -> Any:

@@ -19,6 +19,7 @@ from rich.text import Text
 
 from matchrun.cases.case import Case
 from matchrun.commits.lookup import MOST_DIFF_LINES, CommitDetails
+from matchrun.curation.labels import kind_of
 from matchrun.curation.reviewing.pool import Card, shows
 from matchrun.curation.reviewing.session import Mode, Session
 from matchrun.plumbing.text import counted, printable
@@ -57,9 +58,8 @@ def headline(session: Session) -> Text:
     if not (card := session.card):
         return Text(f"That was the last. {counted(session.saved, 'change')} saved.", "bold")
     case = session.case_of(card)
-    kind = "draft" if case.draft else "match case" if case.should_match else "no-match case"
     progress = f"{session.position + 1}/{len(session.cards)}"
-    return Text(printable(f"{progress}  {kind}  {case.case_id}"), "reverse")
+    return Text(printable(f"{progress}  {kind_of(case)}  {case.case_id}"), "reverse")
 
 
 def prompt(session: Session, typed: str) -> str:
