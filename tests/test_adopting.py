@@ -1,8 +1,10 @@
 """The steps of docs/pull-requests.md and docs/deciding.md, taken from the pages."""
 
+import asyncio
 import os
 import re
 import shutil
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -11,6 +13,7 @@ import pytest
 import uv
 
 from tests.support.builders import case, write
+from tests.support.commands import finish, wait_until
 from tests.support.gemini import FakeGemini
 from tests.support.repository import GitRepository
 from tests.support.shared import ROOT
@@ -94,6 +97,23 @@ def test_a_service_in_a_monorepo_adopts_matchrun_and_its_job_stops_a_regression(
         succeeded(runner(publish, folder, GITHUB_STEP_SUMMARY=f"{title}.md"))
         assert (folder / f"{title}.md").read_text("utf-8").startswith(f"## matchrun: {title}")
         write(folder / "code.json", {"floor": 101})
+
+
+def test_the_job_on_a_running_service_needs_a_url_and_cleans_up_when_cancelled(staging, matchrun):
+    assert matchrun("init").code == 0
+    (step,) = re.findall(r" run: (.*)", blocks(PAGE, "yaml")[1])
+    unset = shell(step, WHYLOG_URL="", MATCHRUN_TOKEN="")
+    assert (unset.returncode, "url" in unset.stderr, "localhost" in unset.stderr) == (2, 1, 0)
+
+    service = staging.service
+    service.fault = lambda call, _: call.is_match and service.filled and asyncio.Event().wait()
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    env = os.environ | {"WHYLOG_URL": service.url, "MATCHRUN_TOKEN": "", "PATH": path}
+    Path("step.sh").write_text(step)
+    job = subprocess.Popen(["bash", "-e", "step.sh"], env=env)
+    wait_until(lambda: len(service.filled) == 3)
+    job.send_signal(signal.SIGINT)  # As GitHub does, to the step's shell alone.
+    assert (finish(job).code, service.filled) == (130, {})
 
 
 def test_each_pull_request_has_a_concurrency_group_of_its_own():

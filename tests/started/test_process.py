@@ -9,6 +9,8 @@ import pytest
 import matchrun as library
 from tests.support.builders import read
 from tests.support.commands import finish, wait_until
+from tests.support.shared import ROOT
+from tests.test_manual import shell
 
 # A child, an orphan, and a child in a session of its own.
 FAMILY = f"sleep 600 & (sleep 600 &); {sys.executable} -Sc '{{}}' & ".format(
@@ -159,3 +161,13 @@ async def test_the_library_records_gates_and_prunes(unrecorded):
     assert report.exit_code == 0
     pruned = await library.prune_cassette(library.read_cases(cases)[:2], replaying, **where)
     assert (len(pruned.removed), pruned.kept, len(unrecorded.answers)) == (1, 8, 8)
+
+
+def test_make_records_and_prunes_and_leaves_the_port_to_the_service(checkout):
+    Path("matchrun.toml").unlink()
+    for name in ("Makefile", "pyproject.toml", "constraints.txt"):
+        Path(name).symlink_to(ROOT / name)
+    given = f"START='{checkout.start}' CASSETTE=other CORPUS=cases/corpus.json REPO=."
+    done = shell(f"make record cassette-prune {given} VENV={sys.prefix} -o {sys.prefix}/.has-core")
+    assert (done.returncode, "recorded 9 answers in other" in done.stderr) == (0, True)
+    assert "Removed 0 answers of 9 from other" in done.stdout
