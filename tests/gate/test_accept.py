@@ -279,3 +279,29 @@ def test_files_of_format_2_guard_what_they_hold(staging, matchrun, spoil, by_bas
     assert staging.gate("--baseline", stored / "baseline.json").code == by_baseline
     runs = stored / "snapshot.jsonl", staging.snapshots[-1]
     assert matchrun("diff", *runs, "--fail-on-regression").code == by_snapshot
+
+
+@pytest.mark.parametrize(
+    ("cases", "listed", "kind"),
+    [(2, "x:95 c0", "dropped"), (25, "c0 x:80 x:80", "broken_list")],
+)
+async def test_a_whole_accept_takes_no_worse_list_from_quarantine(team, cases, listed, kind):
+    team.has_many(cases, "{} x:80 y:80")
+    await team.accept()
+    team.has("c0", listed, tags="quarantine")
+    await team.run()
+    assert (accept().spared, (await team.gate()).exit_code) == (["c0"], 0)
+    with pytest.raises(MatchrunError, match="these cases are worse: c0"):
+        accept(case_ids=["c0"])
+    team.has("c0", listed)
+    report = await team.gate()
+    assert (report.exit_code, list(kinds(report.to_json()["gate"]))) == (1, [kind])
+
+
+async def test_a_new_case_in_quarantine_does_not_lift_a_rule_for_the_others(team):
+    team.has_many(25, "{} x:80 y:80")
+    await team.accept()
+    team.has("new", "new new", tags="quarantine")
+    await team.accept()
+    team.lists["c0"] = "c0 x:80 x:80"
+    assert (await team.gate()).exit_code == 1

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from matchrun.gate.baseline import Accepted, Baseline, OptionChange, Reason
+from matchrun.gate.broken import broken_answers
 from matchrun.gate.gates import check_of
 from matchrun.gate.losses import LOSSES
 from matchrun.gate.verdict import Finding
@@ -35,7 +36,7 @@ class Acceptance:
     newly_guarded: int
     unanswered: Sequence[str]
     spared: Sequence[str]
-    """The cases in quarantine that keep their older, passing answer."""
+    """The cases in quarantine that keep their older, better answer."""
     option_changes: Sequence[OptionChange]
     starts_partial: bool
     """Whether a first baseline comes from a run that did not judge every case."""
@@ -73,7 +74,8 @@ def plan_acceptance(
 
     diff = diff_of(old.side, run, options)
     moves = _moves(old, diff, outcomes)
-    spared = [] if only else _spared(diff)
+    put_off = _worse_in_quarantine(diff)
+    spared = [] if only else put_off
     for case_id in spared:
         before = moves[case_id].before
         after = before and before.model_copy(update={"quarantined": True})
@@ -95,14 +97,19 @@ def plan_acceptance(
         cases=_entries(old, changed, given if is_for_cases else ()),
     )
     regressed = {c.case.case_id for c in diff.of_kind(Kind.REGRESSED)}.difference(spared)
+    forgiven = {id_: m.outcome for id_, m in taken.items() if m.loses_a_pass or id_ in regressed}
+    worse = diff.whole_drift.slipped.union(set(put_off) - forgiven.keys())
+    slipped = worse.intersection(taken).difference(spared)
     return Acceptance(
         run=run,
         path=path,
         baseline=baseline,
         diff=diff,
         findings=_about(only, check_of(diff).findings),
-        forgiven={id_: m.outcome for id_, m in taken.items() if m.loses_a_pass or id_ in regressed},
-        slipped=[c for c in diff.slipped if c.case.case_id in taken.keys() - spared],
+        forgiven=forgiven,
+        slipped=[
+            change for change in diff.changes if change.new and change.case.case_id in slipped
+        ],
         newly_guarded=sum(_guards(m.after) and not _guards(m.before) for m in changed.values()),
         unanswered=[case.case_id for case in unanswered],
         spared=spared,
@@ -141,13 +148,20 @@ def _moves(old: Baseline, diff: Diff, outcomes: Sequence[Outcome]) -> dict[str, 
     return moves
 
 
-def _spared(diff: Diff) -> list[str]:
+def _worse_in_quarantine(diff: Diff) -> list[str]:
     """Quarantine puts a loss off, so taking a whole run must not forgive it on the side."""
+    shelved = [c for c in diff.changes if c.case.quarantined and c.new and c.new.error is None]
+    if not shelved:
+        return []
+    # One broken answer in the baseline would lift that rule for every case.
+    broken = broken_answers(diff, counts=lambda case: not case.draft)
+    worse = diff.whole_drift.slipped.union(*(finding.case_ids for finding in broken))
     return [
         change.case.case_id
-        for change in diff.changes
-        if change.case.quarantined and change.new and change.new.error is None
-        if any(loss.befell(change) for loss in LOSSES) or (change.outdated and change.new.failed)
+        for change in shelved
+        if change.case.case_id in worse
+        or any(loss.befell(change) for loss in LOSSES)
+        or (change.outdated and change.new and change.new.failed)
     ]
 
 

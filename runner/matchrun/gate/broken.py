@@ -62,18 +62,20 @@ class Sample(NamedTuple):
         return bool(change and change.is_comparable and change.pair and not change.arrivals)
 
 
-def broken_answers(diff: Diff) -> Iterator[Finding]:
+def broken_answers(
+    diff: Diff, counts: Callable[[Case], bool] = lambda case: case.is_gated
+) -> Iterator[Finding]:
     top_k, threshold = diff.options["top_k"], diff.options["confidence_threshold"]
     new = [
         Sample(c.case, c.new.answer, c.new.top, diff.new, threshold if c.is_comparable else None, c)
         for c in diff.changes
-        if c.new and c.new.error is None and c.case.is_gated
+        if c.new and c.new.error is None and counts(c.case)
     ]
     today = {c.old_case.case_id: c.case for c in diff.changes if c.old_case}
     old = [
         Sample(case, answer, answer.recommendations[:top_k], diff.old, threshold)
         for case in diff.old.cases
-        if today.get(case.case_id, case).is_gated and (answers := diff.old.answers[case.case_id])
+        if counts(today.get(case.case_id, case)) and (answers := diff.old.answers[case.case_id])
         for answer in [answers[0] if len(answers) == 1 else _worst(case, answers, diff)]
         if answer.error is None
     ]

@@ -97,7 +97,7 @@ def _ties_fell_differently(diff: Diff, moved: Pairs) -> bool:
     )
 
 
-def _summaries_were_recorded_again(_diff: Diff, moved: Sequence[tuple[Outcome, Outcome]]) -> bool:
+def _summaries_were_recorded_again(_diff: Diff, moved: Pairs) -> bool:
     """The service sent the same prompts, and its cassette has other answers to them."""
     digests = ((old.answer.summaries, new.answer.summaries) for old, new in moved)
     return bool(moved) and all(
