@@ -98,6 +98,14 @@ def test_a_failure_of_gemini_is_retried_and_never_stored(unrecorded, gemini, fai
     assert unrecorded.run("--fail-on-failure").code == 0
 
 
+def test_a_recording_waits_as_long_as_gemini_asks_though_the_service_hides_it(unrecorded, gemini):
+    wait = "'retryDelay': '0.21s'"
+    gemini.fault = lambda *_: len(gemini.calls) == 1 and refusal(429, "RESOURCE_EXHAUSTED", wait)
+    result = unrecorded.run("--record", "--log-json")
+    (retry,) = (event for event in map(json.loads, result.err.splitlines()) if "wait" in event)
+    assert (result.code, retry["wait"], "RESOURCE_EXHAUSTED" in retry["cause"]) == (0, 0.21, True)
+
+
 def test_a_recording_stops_at_a_revoked_key_and_goes_on_later(unrecorded, gemini):
     denied = f"Consumer 'api_key:{unrecorded.key}' has been suspended."
     gemini.fault = lambda *_: len(gemini.calls) > 3 and refusal(403, "PERMISSION_DENIED", denied)
@@ -135,6 +143,25 @@ def test_other_summaries_of_the_same_prompts_are_not_blamed_on_the_matcher(unrec
     assert (same_code.code, doubts) == (2, {"the cassette has other summaries"})
     unrecorded.change(prompt="Be vague")
     assert unrecorded.gate("--record").code == 1
+
+
+def test_once_other_summaries_are_accepted_a_fault_is_blamed_again(unrecorded, gemini, matchrun):
+    gemini.fault = lambda call, _: len(gemini.calls) == 1 and written("summary: add login form")
+    assert (unrecorded.run("--record").code, matchrun("accept").code) == (0, 0)
+    unrecorded.change(floor=101)
+    assert unrecorded.gate().code == 1
+
+
+def test_a_commit_that_gemini_always_blocks_can_be_left_out(unrecorded, gemini):
+    blocked = {"promptFeedback": {"blockReason": "PROHIBITED_CONTENT"}}
+    gemini.fault = lambda call, _: "dead queue" in str(call.body) and web.json_response(blocked)
+    stuck = unrecorded.run("--record")
+    assert (stuck.code, "PROHIBITED_CONTENT" in stuck.out + stuck.err) == (3, True)
+    assert sum("dead queue" in prompt for prompt in gemini.prompts) == 3
+    corpus = read("cases/corpus.json")
+    refused = {corpus["batches"][0]["commits"][-1]: "Gemini blocks it"}
+    write("cases/corpus.json", corpus | {"refused": refused})
+    assert (unrecorded.run("--record").code, unrecorded.gate().code) == (0, 0)
 
 
 def test_two_branches_merge_cleanly_even_where_both_recorded_one_prompt(checkout, matchrun, repo):

@@ -214,7 +214,7 @@ class Indexer:
         await attempts(partial(self._attempt, entry, request))
 
     def failed(self, entry: Entry, error: AskError) -> None:
-        """Hears of each analyze run that failed, before it is retried."""
+        """Hears of each analyze run that failed, and may raise another error in its place."""
 
     async def status(self, run_id: str) -> JsonObject | None:
         """None once the service has forgotten the run."""

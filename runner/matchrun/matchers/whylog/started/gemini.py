@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import aiohttp
 from aiohttp import web
 
-from matchrun.matchers.failures import FatalError
+from matchrun.matchers.failures import FatalError, TransientError
 from matchrun.matchers.whylog.connection import Connection
 from matchrun.matchers.whylog.failures import from_client_error, from_gemini
 from matchrun.matchers.whylog.started.cassette import Cassette, Entry, Request
@@ -37,14 +37,15 @@ class Subject(NamedTuple):
     """What a request about it is likely to hold."""
 
 
-class _RefusedError(Exception):
+class RefusedError(Exception):
     """What the service gets in place of an answer. It is never stored."""
 
-    def __init__(self, status: int, body: str) -> None:
-        self.status, self.body = status, body
+    def __init__(self, status: int, body: str, retry_after: float | None = None) -> None:
+        super().__init__(_one_line(body))
+        self.status, self.body, self.retry_after = status, body, retry_after
 
     @classmethod
-    def saying(cls, status: HTTPStatus, message: str) -> "_RefusedError":
+    def saying(cls, status: HTTPStatus, message: str) -> "RefusedError":
         error = {"code": status.value, "message": message, "status": status.name}
         return cls(status, json_line({"error": error}).decode())
 
@@ -69,18 +70,18 @@ class Upstream:
             ) as response:
                 raw = await response.read()
         except TimeoutError:
-            raise _RefusedError.saying(HTTPStatus.GATEWAY_TIMEOUT, "Gemini timed out") from None
+            raise RefusedError.saying(HTTPStatus.GATEWAY_TIMEOUT, "Gemini timed out") from None
         except aiohttp.ClientError as error:
             cause = from_client_error(error, has_answered=self._has_answered, has_ca_file=False)
             if self._has_answered:
-                raise _RefusedError.saying(HTTPStatus.SERVICE_UNAVAILABLE, str(cause)) from None
+                raise RefusedError.saying(HTTPStatus.SERVICE_UNAVAILABLE, str(cause)) from None
             raise NoVerdictError(f"Gemini cannot be reached to record: {cause}") from None
         self._has_answered = True
         if response.status == HTTPStatus.OK:
             try:
                 return parse_json(raw)
             except JsonError:
-                raise _RefusedError.saying(HTTPStatus.BAD_GATEWAY, "not JSON") from None
+                raise RefusedError.saying(HTTPStatus.BAD_GATEWAY, "not JSON") from None
         # Google quotes the key in some of its errors.
         text = connection.redact(Redactor([key])(raw.decode("utf-8", "replace")))
         if response.status < HTTPStatus.BAD_REQUEST:
@@ -89,7 +90,8 @@ class Upstream:
         refusal = from_gemini(f"{response.status} {response.reason}. {text.lstrip()}")
         if isinstance(refusal, FatalError):
             raise NoVerdictError(f"the recording stopped: {_one_line(str(refusal))}")
-        raise _RefusedError(response.status, text)
+        retry_after = refusal.retry_after if isinstance(refusal, TransientError) else None
+        raise RefusedError(response.status, text, retry_after)
 
 
 class Gemini:
@@ -104,7 +106,9 @@ class Gemini:
         """The API keys that the service has sent, which its log must not show."""
         self._locks: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._last_prompt: dict[str, Request] = {}
-        self._refused: dict[str, str] = {}
+        self._refused: dict[str, RefusedError] = {}
+        self.last_refusal: RefusedError | None = None
+        """Unless an answer has come since."""
 
     @asynccontextmanager
     async def serving(self) -> AsyncIterator[str]:
@@ -146,7 +150,7 @@ class Gemini:
             raise NoVerdictError(
                 f"Gemini left {counted(len(self._refused), 'request')} unanswered, so there is no "
                 f"verdict. The rest is kept: run `{self._how_to_record}` again. "
-                f"The last error was: {_one_line(self._refused.popitem()[1])}"
+                f"The last error was: {self._refused.popitem()[1]}"
             )
 
     async def _handle(self, call: web.Request) -> web.Response:
@@ -155,9 +159,9 @@ class Gemini:
         except MatchrunError as error:
             if not self.trouble.done():
                 self.trouble.set_result(error)
-            refused = _RefusedError.saying(HTTPStatus.BAD_REQUEST, str(error))  # Never retried.
+            refused = RefusedError.saying(HTTPStatus.BAD_REQUEST, str(error))  # Never retried.
             return _json(refused.status, refused.body)
-        except _RefusedError as refused:
+        except RefusedError as refused:
             return _json(refused.status, refused.body)
 
     async def _answer(self, call: web.Request) -> JsonObject:
@@ -196,10 +200,12 @@ class Gemini:
                 ]
             except (ValueError, LookupError, TypeError):
                 empty = f"Gemini's answer is empty: {shorten(json_line(answer).decode(), 200)}"
-                raise _RefusedError.saying(HTTPStatus.BAD_REQUEST, empty) from None
-        except _RefusedError as refused:
-            self._refused |= dict.fromkeys((request.key for request in lacking), refused.body)
+                raise RefusedError.saying(HTTPStatus.BAD_REQUEST, empty) from None
+        except RefusedError as refused:
+            self._refused |= dict.fromkeys((request.key for request in lacking), refused)
+            self.last_refusal = refused
             raise
+        self.last_refusal = None
         for request, entry in zip(lacking, entries, strict=True):
             self._cassette.keep(request, entry)
             self._refused.pop(request.key, None)

@@ -5,6 +5,7 @@ import os
 from collections import Counter
 from collections.abc import Awaitable, Callable, Collection, Sequence
 from contextlib import AsyncExitStack
+from http import HTTPStatus
 from pathlib import Path
 from typing import Any, NoReturn, TypeVar
 
@@ -16,7 +17,7 @@ from matchrun.cases.case import Case
 from matchrun.commits.patches import Clones, Patch
 from matchrun.corpus import Corpus, Entry
 from matchrun.matchers.base import Matcher, Session, Setup
-from matchrun.matchers.failures import AskError, NextStepError
+from matchrun.matchers.failures import AskError, NextStepError, TransientError
 from matchrun.matchers.retrying import Attempts, Retrier
 from matchrun.matchers.whylog.connection import Address, Connection
 from matchrun.matchers.whylog.indexing import Indexer, Record, State
@@ -65,6 +66,8 @@ class StartedWhyLog(Matcher):
         protocol: ProtocolName = "auto",
         withhold: Collection[str] = (),
     ) -> None:
+        if os.name != "posix":
+            raise InputError("start needs Linux or macOS; use WSL on Windows")
         chosen = read(Starting, {"start": start, "cassette": cassette, "record": record})
         if not (chosen["start"] or "").strip():
             raise InputError("start: give the command that serves WhyLog on $PORT")
@@ -160,7 +163,7 @@ class _Started(InDisguise):
         await self._watched(super().open())
         record, transport = Record(), self._service.transport
         indexer = _InOrder(transport, self._retrier, self._corpus, record, self._gemini)
-        entries = self._corpus.entries  # Also those that another version of the service refused.
+        entries = self._corpus.entries
         await self._watched(indexer.index_all(entries, matcher.clones, matcher.on_progress))
         self._summaries = matcher.cassette.summaries()
         self._name_the_refused([e.commit for e in entries if record.state(e) == State.REFUSED])
@@ -245,17 +248,24 @@ class _InOrder(Indexer):
         self._gemini, self._failures = gemini, Counter[Entry]()
 
     async def index(self, entry: Entry, patch: Patch) -> None:
+        # One that is refused for its files is sent, since this code may filter files differently.
+        if entry.commit in self._corpus.refused and patch.can_be_indexed:
+            return
         title = printable(shorten(patch.message.partition("\n")[0], 60))
         self._subject = Subject(f"commit {entry.commit[:7]} ({title})", entry.alias[:8])
         with self._gemini.about([self._subject]):
             await super().index(entry, patch)
 
     def failed(self, entry: Entry, error: AskError) -> None:
-        """Only a failure of Gemini's is worth long retries, and a cassette has none."""
-        is_doubted = self._gemini.doubt_last_answer(self._subject)
-        self._failures[entry] += is_doubted or not self._gemini.is_recording
+        """Only a busy Gemini is worth long retries. The service hides what it said, and we know."""
+        is_doubted, cause = self._gemini.doubt_last_answer(self._subject), str(error)
+        if refusal := self._gemini.last_refusal:
+            if refusal.status != HTTPStatus.BAD_REQUEST:
+                wait = refusal.retry_after
+                raise TransientError(f"Gemini: {refusal}", overload=True, retry_after=wait)
+            cause = f'If Gemini always refuses it, list it as "refused" in the corpus. {refusal}'
+        elif is_doubted:
+            cause = f"It may be unable to read Gemini's summary; --record asks for another. {cause}"
+        self._failures[entry] += 1
         if self._failures[entry] >= _FAILURES_UNTIL_SURE:
-            hint = "It may be unable to read Gemini's summary; --record asks for another. "
-            raise NextStepError(
-                f"the service cannot index {self._subject.name}. {hint * is_doubted}{error}"
-            )
+            raise NextStepError(f"the service cannot index {self._subject.name}. {cause}")
