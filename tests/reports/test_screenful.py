@@ -13,7 +13,7 @@ from matchrun.gate.gates import against_a_run
 from matchrun.reports.formats import markdown, terminal
 from matchrun.reports.report import Report
 from matchrun.scoring.diff import diff_of
-from tests.support.builders import case, cases, commit, runs_of, scoring, sha
+from tests.support.builders import case, cases, commit, response, runs_of, scoring, sha, write
 from tests.support.service import error
 
 
@@ -76,6 +76,14 @@ def test_every_finding_is_told_when_hundreds_of_cases_break_in_many_ways(staging
     assert is_a_screenful(out)
     assert len(Path("comment.md").read_text("utf-8").splitlines()) <= 50
     assert "The rest is in --json and --html." in out
+
+
+def test_a_diff_of_two_saved_responses_fills_its_fifty_lines_and_no_more(matchrun):
+    names = [f"c{n}" for n in range(40)]
+    write("cases/golden.json", [case(c, application_title=c[1:], tags=c[1:]) for c in names])
+    write("old.json", response(**{str(n): [hit(n)] for n in range(40)}))
+    write("new.json", response(**{str(n): [hit(n)] * (n % 2) for n in range(40)}))
+    assert len(matchrun("diff", "old.json", "new.json").out.splitlines()) == 50
 
 
 def test_a_broken_field_does_not_hide_the_case_that_regressed(staging, accepted):

@@ -108,7 +108,8 @@ def screenful(
         for offers in _paragraphs(result, is_mail=is_mail)
     ]
     slots = [slot for paragraph in paragraphs for slot in paragraph]
-    room = ROWS - (sum(map(bool, paragraphs)) - 1) - _rows(lay_out(_THE_REST), columns)
+    blank_rows = sum(map(bool, paragraphs[:-1]))
+    room = ROWS - blank_rows - _rows(lay_out(_THE_REST), columns)
     for need in (need for need in Need if need <= Need.MORE_TROUBLE or not is_mail):
         for slot in slots:
             while slot.fuller and slot.fuller[0].need <= need:
