@@ -49,7 +49,7 @@ class Change(Struct, frozen=True, gc=False):
     @property
     def arrivals(self) -> list[str]:
         """The commits that came into the first K."""
-        if self.pair is None:
+        if self.kind is Kind.SAME or self.pair is None:
             return []
         old, new = ([r.commit_hash for r in side.top if r.commit_hash] for side in self.pair)
         before = CommitSet(old)
