@@ -65,7 +65,7 @@ def metric_table(result: Result) -> Table | None:
     """A change that covers other cases than the value does is given with its own two values."""
     if not has_figures(result):
         return None
-    is_whole = result.answered is result.outcomes
+    is_whole = not result.summary.error_cases
     summary = result.summary if is_whole else summarise(result.answered)
     value = "Value" if is_whole else f"On the {summary.total_cases:,} answered"
     headings = ["Metric", value, "Of", "95% interval"]
