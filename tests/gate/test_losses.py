@@ -18,7 +18,7 @@ INDEX, TIES = "the index may have changed", "ties fell differently"
 
 
 def doubts(gate):
-    return {finding["doubt"] for finding in gate["findings"] if finding["kind"] != "broken_list"}
+    return {finding["doubt"] for finding in gate["findings"]}
 
 
 @pytest.mark.parametrize(

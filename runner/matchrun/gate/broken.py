@@ -105,14 +105,14 @@ class ListRule:
     breach: str
     is_kept: Callable[[Sample], bool | None]
     """None for a list that cannot show it."""
-    may_waver: bool = False
-    """Whether a point of confidence can break it, so that only a sure break counts."""
+    is_scored: bool = False
+    """Whether the losses see the harm of a break, so that an unsure one is left to them."""
 
     def __call__(self, old: Sequence[Sample], new: Sequence[Sample]) -> Iterator[Finding]:
         if broken := [sample for sample in new if sample.top and self.is_kept(sample) is False]:
             before, now = (Counter(self.is_kept(s) for s in side if s.top) for side in (old, new))
             is_sure = is_no_luck(before[True], now[False], now[False] + now[True])
-            if before[True] and not before[False] and (is_sure or not self.may_waver):
+            if before[True] and not before[False] and (is_sure or not self.is_scored):
                 sentence = f"{counted(len(broken), 'case')} got {self.breach}"
                 yield from _broken("broken_list", sentence, broken, is_sure=is_sure)
 
@@ -230,9 +230,9 @@ RULES: tuple[Callable[[Sequence[Sample], Sequence[Sample]], Iterator[Finding]], 
     FieldRule("the application", _of_the_application),
     FieldRule("the application", _of_the_echo),
     ListRule("a commit_hash that is not whole", _has_whole_hashes),
-    ListRule("one commit twice", _has_each_commit_once),
-    ListRule("a list that is not sorted by confidence", _is_sorted),
-    ListRule("a confidence under the threshold", _is_confident, may_waver=True),
+    ListRule("one commit twice", _has_each_commit_once, is_scored=True),
+    ListRule("a list that is not sorted by confidence", _is_sorted, is_scored=True),
+    ListRule("a confidence under the threshold", _is_confident, is_scored=True),
     ListRule("a repository_id that was not asked for", _is_from_an_asked_repository),
     _service_is_stable,
 )
