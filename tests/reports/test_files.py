@@ -161,11 +161,3 @@ def test_a_report_sent_to_stdout_is_added_to_the_log_behind_it(staging, matchrun
     logged = Path("cron.log").read_text("utf-8")
     assert logged.startswith("yesterday\nSCORED")
     assert "## matchrun: SCORED" in logged
-
-
-def test_json_counts_the_confident_unlabelled_commits_that_the_old_side_never_gave(staging):
-    staging.start_baseline()
-    staging.service.commits["a"] += [commit("new", 80), commit("b", 80), commit("weak", 60)]
-    staging.service.commits["c"] += [commit("new", 80)]
-    found = staging.gate("--json").json
-    assert (found["gate"]["newcomers"], found["diff"]["newcomers"]) == (2, 2)

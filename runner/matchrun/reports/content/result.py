@@ -6,11 +6,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Final, Literal, NamedTuple
 
-from matchrun.cases.case import UNLABELLED
 from matchrun.gate.gates import check_of
 from matchrun.gate.verdict import Check, Finding, Verdict
 from matchrun.options import Scoring
-from matchrun.plumbing.hashes import CommitSet
 from matchrun.runs import Header, Run
 from matchrun.scoring.changes import Kind
 from matchrun.scoring.diff import Diff
@@ -48,20 +46,6 @@ class Against:
         """Each new id, with the old one."""
         ids = ((c.case.case_id, c.old_case.case_id) for c in self.diff.changes if c.old_case)
         return {new: old for new, old in ids if new != old}
-
-    @cached_property
-    def newcomers(self) -> int:
-        """The confident, unlabelled recommendations of commits that the old side never gave."""
-        differing = (c for c in self.diff.changes if c.kind is not Kind.SAME and c.case.is_gated)
-        unlabelled = [
-            new.top[rank - 1].commit_hash
-            for _, new in filter(None, (change.pair for change in differing))
-            for rank in new.grade.ranks_of(UNLABELLED)
-            if new.grade.confident[rank - 1]
-        ]
-        answers = self.diff.old.every_answer() if unlabelled else ()
-        known = CommitSet({r.commit_hash for answer in answers for r in answer.recommendations})
-        return sum(commit not in known for commit in unlabelled if commit)
 
     @property
     def unguarded(self) -> list[str]:

@@ -75,7 +75,6 @@ def _drift(against: Against | None) -> JsonObject:
         "slipped": [change.case.case_id for change in against.diff.slipped] if against else [],
         "relabelled": against.relabelled if against else [],
         "renamed": against.renamed if against else {},
-        "newcomers": against.newcomers if against else 0,
     }
 
 
