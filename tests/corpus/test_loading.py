@@ -158,6 +158,17 @@ def test_a_spent_daily_quota_stops_the_load_at_once_and_the_next_goes_on(site):
     assert paid_once(site)
 
 
+def test_the_quota_is_named_although_a_failed_summary_hides_it(site):
+    for subject in ("one", "two"):
+        site.repo.commit(subject)
+    Path("corpus.json").unlink()
+    site.grow("three")
+    site.service.failure = lambda _sent: "502: no cause given"
+    result = site.load("--retries", 0)
+    assert result.code == 3
+    assert "Gemini quota" in result.err
+
+
 def test_a_commit_that_always_fails_is_named_and_can_be_set_aside_for_free(site):
     broken = "remove dead queue"
     site.service.failure = lambda sent: "unexpected_error" if sent["message"] == broken else None

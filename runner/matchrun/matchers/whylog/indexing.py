@@ -186,7 +186,11 @@ class Indexer:
                 failures.append(f"{item[0].commit}: {error}")
                 in_a_row += 1
                 if in_a_row >= FAILURES_UNTIL_DOWN:
-                    raise FatalError(f"the service indexes no more commits: {error}") from None
+                    is_overload = isinstance(error, TransientError) and error.overload
+                    hint = ", most likely since its Gemini quota is spent" * is_overload
+                    raise FatalError(
+                        f"the service indexes no more commits{hint}: {error}"
+                    ) from None
             if on_progress:
                 on_progress(next(done), len(entries))
 
