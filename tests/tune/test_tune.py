@@ -83,6 +83,24 @@ def test_how_the_total_is_made_is_learnt_from_the_data(matchrun, total, weights,
     assert "sum" not in today["weights"]
 
 
+@pytest.mark.usefixtures("matchrun")
+@pytest.mark.parametrize(("extra", "is_rounded"), [(0, True), (0.25, False)])
+def test_only_a_matcher_of_whole_confidences_gets_a_rounded_score(extra, is_rounded):
+    saved = write("saved.json", response(**world(24, lambda parts: plain_sum(parts) + extra)))
+    tuning = library.tune(saved, "cases/golden.json")
+    scores = [shown.confidence for outcome in tuning.after for shown in outcome.top]
+    assert (tuning.to_json()["policy"]["rounded"], "round(" in str(tuning)) == (is_rounded,) * 2
+    assert all(score == round(score) for score in scores) is is_rounded
+
+
+@pytest.mark.usefixtures("matchrun")
+def test_the_sample_of_a_large_set_does_not_follow_the_pattern_of_its_file():
+    lists = world(48)  # Every fourth case matches nothing.
+    candidates = library.tune(write("r.json", response(**lists)), "cases/golden.json").candidates
+    kinds = candidates.sample(12).should_match
+    assert (len(kinds), set(kinds)) == (12, {True, False})
+
+
 def test_a_total_that_was_forced_to_zero_stays_there(matchrun):
     lists = world()
     for name in ("c1", "c2", "c3"):
@@ -150,7 +168,7 @@ def test_the_held_out_figure_does_not_see_its_own_group(matchrun):
         ({"a": [], "b": []}, [case("a"), case("b")], "needs recommendations"),
         ({"a": [commit("a", None)], "b": []}, [case("a"), case("b")], "with a confidence"),
         ({"a": [commit("a")]}, [case("a")], "two meetings or more"),
-        ({"a": [commit("a")]}, [case("a"), case("b")], "no answer for 1 case"),
+        ({"a": [commit("a")]}, [case("a"), case("b")], r"no answer for 1 case \(b\): \w"),
     ],
 )
 def test_a_run_with_nothing_to_fit_is_refused(tmp_path, lists, cases, message):

@@ -12,6 +12,7 @@ from matchrun.answers import Breakdown
 from matchrun.cases.case import EXPECTED
 from matchrun.plumbing.errors import InputError
 from matchrun.scoring.outcomes import RIGHT, Outcome, roles_in
+from matchrun.scoring.statistics import SEED
 
 Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
@@ -30,10 +31,19 @@ class Formula(NamedTuple):
     weights: Floats
     constant: float
     top: float
+    is_whole: bool
+    """A matcher that gives whole numbers today may be unable to give others, as WhyLog is."""
 
     @property
     def point(self) -> float:
         return self.top / 100
+
+    def scores(self, parts: Floats) -> Floats:
+        # Added from left to right, so that a half rounds as it does in the printed formula.
+        sums = np.full(parts.shape[:-1], self.constant, float)
+        for place in np.flatnonzero(self.weights):
+            sums += self.weights[place] * parts[..., place]
+        return sums.round(0 if self.is_whole else 9).clip(0, self.top)
 
     def rounded(self, parts: Floats) -> "Formula":
         """To as few digits as move no part's worth by over a quarter of a point."""
@@ -58,6 +68,10 @@ class Candidates:
 
     def where(self, cases: Mask) -> "Candidates":
         return Candidates(*(array[cases] for array in vars(self).values()))
+
+    def sample(self, size: int) -> "Candidates":
+        """At random, since every n-th case of a patterned file may be of one kind."""
+        return self.where(np.random.default_rng(SEED).permutation(len(self.listed)) < size)
 
     @property
     def scored(self) -> Mask:
@@ -107,6 +121,7 @@ def _learn(columns: dict[str, Floats], totals: Floats) -> tuple[Formula, Floats]
     Where no weighted sum gives the totals, the total is a part itself, and the others weigh 0.
     """
     top = 1 if totals.max() <= 1 else 100
+    scale = top, top > 1 and not (totals % 1).any()
     # A breakdown may repeat the total, under any name.
     columns = {name: own for name, own in columns.items() if np.abs(own - totals).max() > top / 200}
     parts = np.column_stack([*columns.values(), totals])
@@ -116,6 +131,6 @@ def _learn(columns: dict[str, Floats], totals: Floats) -> tuple[Formula, Floats]
         terms = np.column_stack([parts[inner, :-1], np.full(inner.sum(), constant)])
         solved = np.linalg.lstsq(terms, totals[inner], rcond=None)[0]
         if np.abs(terms @ solved - totals[inner]).max() <= _SLACK_POINTS * top / 100:
-            found = Formula(tuple(columns), solved[:-1], float(solved[-1]), top)
+            found = Formula(tuple(columns), solved[:-1], float(solved[-1]), *scale)
             return found.rounded(parts[:, :-1]), parts[:, :-1]
-    return Formula((*columns, CONFIDENCE), np.array([0.0] * len(columns) + [1]), 0, top), parts
+    return Formula((*columns, CONFIDENCE), np.array([0.0] * len(columns) + [1]), 0, *scale), parts

@@ -4,7 +4,6 @@ F1 moves in steps, and its highest point on a hundred cases is mostly luck. So t
 from a logistic regression over all commits, and climbs a blurred F1 from there.
 """
 
-import math
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -34,8 +33,8 @@ class Ranking(NamedTuple):
 
     @classmethod
     def of(cls, candidates: Candidates, formula: Formula, top_k: int) -> "Ranking":
-        sums = np.clip(formula.constant + candidates.parts @ formula.weights, 0, formula.top)
-        scores = np.where(candidates.listed, sums.round(9) * ~candidates.forced, -1)
+        totals = formula.scores(candidates.parts) * ~candidates.forced
+        scores = np.where(candidates.listed, totals, -1)
         places = np.argsort(-scores, axis=1, kind="stable")[:, :top_k]
         found, right = (
             np.take_along_axis(labels, places, axis=1).cumsum(axis=1)
@@ -113,8 +112,7 @@ def _blur(cases: int, size: int) -> Floats:
 
 def _climbed(candidates: Candidates, start: Formula, today: Formula, top_k: int) -> Formula:
     """Change one weight at a time, for as long as that helps."""
-    cases = np.arange(len(candidates.listed))
-    sample = candidates.where(cases % math.ceil(len(cases) / _MOST_SEARCHED) == 0)
+    sample = candidates.sample(_MOST_SEARCHED)
     parts, best = sample.parts[sample.scored], start
     reached, _ = _best_cut(sample, start, top_k)
     alone = np.eye(len(start.weights), dtype=bool)[start.weights != 0]

@@ -146,7 +146,9 @@ class Tuning:
         terms = [f"{formula.constant:g}"] if formula.constant else []
         weights = zip(formula.names, formula.weights, strict=True)
         terms += [f"{weight:g} * {name}" for name, weight in weights if weight]
-        yield f"score = max(0, min({formula.top:g}, {' + '.join(terms).replace('+ -', '- ') or 0}))"
+        total = " + ".join(terms).replace("+ -", "- ") or "0"
+        total = f"round({total})" if formula.is_whole else total
+        yield f"score = max(0, min({formula.top:g}, {total}))"
         if forced := int(self.candidates.forced.sum()):
             yield f"score = 0 where the service forces it to 0 today ({counted(forced, 'commit')})"
         margin = f" and score >= best - {policy.margin:g}" if policy.margin < formula.top else ""
@@ -280,6 +282,7 @@ def _to_json(policy: Policy) -> JsonObject:
     return {
         "weights": dict(zip(formula.names, formula.weights.tolist(), strict=True)),
         "constant": formula.constant,
+        "rounded": formula.is_whole,
         "floor": policy.floor,
         "margin": policy.margin,
     }
