@@ -72,6 +72,15 @@ def test_corpora_that_grew_apart_or_shrank_do_not_disturb_each_other(watched, ma
     assert watched.gate().code == 0
 
 
+def test_a_comparison_says_when_its_runs_searched_other_commits(watched, matchrun):
+    matchrun("run", "--label", "before")
+    watched.grow("paint it")
+    watched.load()
+    matchrun("run", "--label", "after")
+    assert "did not all search one corpus" in matchrun("compare", "before", "after").out
+    assert "one corpus" not in matchrun("compare", "after", "after").out
+
+
 def test_a_commit_that_two_merged_branches_added_is_searched_once(site, matchrun):
     merged = read("corpus.json")
     merged["batches"].append({"repository_id": 1, "commits": [site.hashes["add login form"]]})

@@ -195,8 +195,10 @@ def on_another_scale(outcomes: Iterable[Outcome], options: Scoring) -> bool:
 
 def why_no_choice(outcomes: Sequence[Outcome], options: Scoring) -> str | None:
     """Why no run, floor or weight may be chosen by these answers."""
-    if lost := [o.case.case_id for o in outcomes if o.error is not None and o.case.is_gated]:
-        return f"no answer for {counted(len(lost), 'case')} ({some_of(lost, 5)})"
+    if lost := [o for o in outcomes if o.error is not None and o.case.is_gated]:
+        ids = some_of([outcome.case.case_id for outcome in lost], 5)
+        first = "; for the first" * (len({outcome.error for outcome in lost}) > 1)
+        return f"no answer for {counted(len(lost), 'case')} ({ids}){first}: {lost[0].error}"
     threshold = options["confidence_threshold"]
     if on_another_scale(outcomes, options):
         return f"every confidence is between 0 and 1, but the threshold is {threshold:g}"

@@ -123,6 +123,8 @@ class Comparison:
         for key, value in options.items():
             if others := [f"{n} {o.get(key)}" for n, o in recorded if o.get(key) != value]:
                 yield f"All are scored with {key} {value}, though they ran with: {some_of(others)}."
+        if len({own["corpus"] for _, own in recorded}) > 1:
+            yield "The runs did not all search one corpus, so a change may be the index's doing."
         if len(repeats := {row.run.repeat for row in rows}) > 1:
             first = counted(min(repeats), "answer")
             yield f"The repeats differ, so the first {first} of a case count."
