@@ -68,6 +68,22 @@ async def test_labels_that_a_rebase_moved_do_not_make_a_worse_matcher_look_fixed
         accept()
 
 
+@pytest.mark.parametrize(
+    ("expected", "listed", "code"),
+    [
+        ("rebased second", "second", 2),
+        ("rebased second", "", 1),
+        ("second", "second", 0),
+        ("third second", "first second third", 0),
+    ],
+)
+async def test_a_rebase_of_one_of_two_commits_does_not_hide_its_loss(team, expected, listed, code):
+    team.has("a", "first second", expected_commit_hashes=[sha("first"), sha("second")])
+    await team.accept()
+    team.has("a", listed, expected_commit_hashes=[sha(name) for name in expected.split()])
+    assert (await team.gate()).exit_code == code
+
+
 async def test_a_case_that_passes_only_by_todays_labels_is_guarded(team):
     team.has_many(1)
     team.has("a", "x")

@@ -178,8 +178,8 @@ def losses(diff: Diff) -> Iterator[Finding]:
     named = [case_id for finding in found for case_id in finding.case_ids if case_id in changed]
     if outdated := [c.case.case_id for c in diff.changes if c.outdated and c.case.is_gated]:
         sentence = (
-            f"{counted(len(outdated), 'case')} cannot be judged, since what passed in "
-            f"{diff.old.name} fails by today's labels"
+            f"{counted(len(outdated), 'case')} cannot be judged, since today's labels do not "
+            f"fit what passed in {diff.old.name}"
         )
         found.append(Finding("outdated", Verdict.UNDECIDED, sentence, FIX_IT, outdated))
     step = Step(

@@ -6,7 +6,7 @@ from enum import StrEnum
 from msgspec import Struct
 
 from matchrun.answers import Recommendation
-from matchrun.cases.case import Case
+from matchrun.cases.case import UNLABELLED, Case
 from matchrun.options import Scoring
 from matchrun.plumbing.hashes import CommitSet, same_commit
 from matchrun.runs import Run
@@ -38,7 +38,7 @@ class Change(Struct, frozen=True, gc=False):
     regrouped: bool = False
     """Whether its meeting has other members."""
     outdated: bool = False
-    """Whether the old answer passed by its own labels and fails by today's, as after a rebase."""
+    """Whether the old answer passed by labels that no longer hold, as after a rebase."""
 
     @property
     def pair(self) -> tuple[Outcome, Outcome] | None:
@@ -97,10 +97,8 @@ def _of_a_shared_case(
     if not old_answers:
         return Change(_since_a_pass(after), case, None, after, case)
     before = judge_repeats(case, old_answers, options)
-    outdated = (
-        before.failed
-        and not (old_case.draft or case.is_labelled_like(old_case))
-        and judge_repeats(old_case, old_answers, options).passed
+    outdated = not (old_case.draft or case.is_labelled_like(old_case)) and _is_outdated(
+        judge_repeats(old_case, old_answers, options), before, after
     )
     # A baseline that stores no shapes does not store meetings either.
     regrouped = before.answer.meeting != after.answer.meeting and before.answer.shape is not None
@@ -115,6 +113,20 @@ def _of_a_shared_case(
     else:
         kind = Kind.SAME if same_list(before.top, after.top) else Kind.CHANGED
     return Change(kind, case, before, after, old_case, edited, regrouped, outdated)
+
+
+def _is_outdated(as_it_was: Outcome, before: Outcome, after: Outcome) -> bool:
+    """The first two are the old answer, by its own labels and by today's."""
+    if not as_it_was.passed or before.failed:
+        return as_it_was.passed
+    # Where a label has moved, the old answer still passes by the others, but has lost that hit.
+    listed = CommitSet(commit.commit_hash for commit in after.top)
+    hits = as_it_was.hashes_at(as_it_was.grade.hits)
+    return (
+        after.passed
+        and any(after.case.role_of(h) is UNLABELLED and h not in listed for h in hits)
+        and any(as_it_was.case.role_of(h) is UNLABELLED for h in after.case.expected_commit_hashes)
+    )
 
 
 def _since_a_pass(new: Outcome) -> Kind:
