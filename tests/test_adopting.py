@@ -1,4 +1,4 @@
-"""The steps of docs/pull-requests.md and docs/deciding.md, taken from the pages."""
+"""The steps of docs/pull-requests.md, taken from the page."""
 
 import asyncio
 import os
@@ -119,10 +119,3 @@ def test_the_job_on_a_running_service_needs_a_url_and_cleans_up_when_cancelled(s
 def test_each_pull_request_has_a_concurrency_group_of_its_own():
     (group,) = re.findall(r"group: (.*)", blocks(PAGE, "yaml")[0])
     assert "${{ github.ref }}" in group
-
-
-def test_the_examples_of_explain_and_compare_work_in_order(matchrun):
-    shown = succeeded(shell("".join(blocks("docs/deciding.md", "sh"))))
-    assert ("EXPLAINED" in shown, "COMPARED" in shown) == (True, True)
-    Path("example.py").write_text(blocks("docs/deciding.md", "python")[0])
-    assert "'scored_too_low'" in succeeded(shell("python example.py"))

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -64,6 +65,15 @@ def test_the_shell_examples_work_in_order(clone, service, page):
     assert "cases pass" in done.stdout
     for shown in blocks(page, "text"):
         assert shown in done.stdout
+
+
+def test_the_steps_to_a_better_matcher_work_in_order(matchrun, capsys):
+    page = "docs/improving.md"
+    for line in "".join(blocks(page, "sh")).splitlines():
+        assert matchrun(*shlex.split(line)[1:]).code == 0, line
+    exec(blocks(page, "python")[0], {})
+    causes, *advice = capsys.readouterr().out.splitlines()
+    assert ("'unknown': 0" in causes, advice) == (True, ["cannot tell"] * 2)
 
 
 def test_the_example_files_are_valid(matchrun):
