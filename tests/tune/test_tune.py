@@ -101,6 +101,14 @@ def test_the_sample_of_a_large_set_does_not_follow_the_pattern_of_its_file():
     assert (len(kinds), set(kinds)) == (12, {True, False})
 
 
+def test_a_part_called_confidence_is_not_taken_for_the_total(matchrun):
+    lists = world(8, lambda parts: round(parts["sense"] * parts["echo"] / 36))
+    for parts in (each["score_breakdown"] for listed in lists.values() for each in listed):
+        parts["confidence"] = parts.pop("sense")
+    weights = tune(matchrun, lists, "--json").json["current_policy"]["weights"]
+    assert (weights["score_breakdown.confidence"], weights["confidence"]) == (0, 1)
+
+
 def test_a_total_that_was_forced_to_zero_stays_there(matchrun):
     lists = world()
     for name in ("c1", "c2", "c3"):

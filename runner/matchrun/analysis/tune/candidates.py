@@ -123,7 +123,11 @@ def _learn(columns: dict[str, Floats], totals: Floats) -> tuple[Formula, Floats]
     top = 1 if totals.max() <= 1 else 100
     scale = top, top > 1 and not (totals % 1).any()
     # A breakdown may repeat the total, under any name.
-    columns = {name: own for name, own in columns.items() if np.abs(own - totals).max() > top / 200}
+    columns = {
+        f"score_breakdown.{name}" if name == CONFIDENCE else name: own
+        for name, own in columns.items()
+        if np.abs(own - totals).max() > top / 200
+    }
     parts = np.column_stack([*columns.values(), totals])
     # The lowest and the highest total may have been clamped or forced, so they show no weight.
     inner = (totals > 0) & (totals < totals.max())
