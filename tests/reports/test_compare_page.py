@@ -50,7 +50,7 @@ def test_every_case_won_or_lost_opens_with_its_title_and_both_rankings(staging, 
     row = page.locator("[data-case=a]")
     row.locator("summary").click()
     expect(row.locator(".question")).to_contain_text("<script>alert(1)</script>")
-    expect(row.locator(".sides h3")).to_have_text(["base.json", "next.json"])
+    assert row.locator(".sides h3").all_inner_texts() == ["base.json", "next.json"]
     old, new = row.locator(".sides tbody tr").all()
     expect(old).to_contain_text("do aexpectedlost")
     expect(new).to_contain_text("do x")
