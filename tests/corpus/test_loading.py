@@ -15,6 +15,8 @@ from tests.support.indexing import ANALYZE
 from tests.support.repository import GitRepository
 from tests.support.service import error
 
+SPENT = "502: 429 RESOURCE_EXHAUSTED {'quotaId': 'EmbedContentRequestsPerDayPerProject'}"
+
 
 def paid_once(site):
     return Counter(site.service.paid) == Counter(list(site.hashes))
@@ -148,12 +150,21 @@ def test_a_passing_quota_is_waited_out(site):
 
 
 def test_a_spent_daily_quota_stops_the_load_at_once_and_the_next_goes_on(site):
-    spent = "502: 429 RESOURCE_EXHAUSTED {'quotaId': 'EmbedContentRequestsPerDayPerProject'}"
-    site.service.failure = lambda _sent: spent if len(site.service.paid) == 2 else None
+    site.service.failure = lambda _sent: SPENT if len(site.service.paid) == 2 else None
     result = site.load("--concurrency", 1)
     assert (result.code, len(site.service.sent)) == (3, 3)
     assert "daily Gemini quota" in result.err
     site.service.failure = lambda _sent: None
+    assert site.load().code == 0
+    assert paid_once(site)
+
+
+def test_yesterdays_failure_does_not_stop_todays_load(site):
+    site.service.fault = lambda call, _: call.path.startswith(f"{ANALYZE}/") and error(403)
+    assert site.load().code == 3
+    site.service.failure = lambda _sent: SPENT
+    site.service.finish_runs()
+    site.service.fault, site.service.failure = None, lambda _sent: None
     assert site.load().code == 0
     assert paid_once(site)
 

@@ -234,13 +234,26 @@ class Indexer:
     async def _attempt(self, entry: Entry, request: JsonObject) -> None:
         """It takes up what an earlier attempt began, in this process or in one that was killed."""
         if self._record.state(entry) == State.BEGUN:
-            if await self._follow(entry):
+            earlier = await self._end_of_run(entry)
+            if earlier and earlier["status"] == "completed":
+                self._completed(entry, earlier)
                 return
-            if self.holds and await self.holds([entry]):
+            if not earlier and self.holds and await self.holds([entry]):
                 self._record.note(entry, state=State.LOADED)
                 return
-        if await self._submit(entry, request) and not await self._follow(entry):
+            # An earlier failure says nothing of today's quota.
+        if not await self._submit(entry, request):
+            return
+        started = monotonic()
+        if not (run := await self._end_of_run(entry)):
             raise TransientError("the service forgot the analyze run, as it does when it restarts")
+        if run["status"] == "completed":
+            self._completed(entry, run)
+        elif (cause := str(run.get("error"))).startswith("400:"):
+            reason = "it has only lock, binary or generated files"
+            self._record.note(entry, refusal=reason, state=State.REFUSED)
+        else:
+            raise self._failure(entry, cause, started)
 
     async def _submit(self, entry: Entry, request: JsonObject) -> bool:
         """Whether the service took it."""
@@ -261,34 +274,26 @@ class Indexer:
         self._record.note(entry, run_id=str(run_id))
         return True
 
-    async def _follow(self, entry: Entry) -> bool:
-        """Waits for the commit's analyze run to end. False if the service does not know the run."""
-        run_id, started = self._record.get(entry, "run_id"), monotonic()
+    async def _end_of_run(self, entry: Entry) -> JsonObject | None:
+        """Waits until the commit's analyze run ends. None if the service does not know the run."""
+        run_id = self._record.get(entry, "run_id")
         for wait in _waits(self._retrier.limits["timeout"]):
             await asyncio.sleep(wait)
-            if not run_id or (run := await self.status(run_id)) is None:
-                return False
-            if run["status"] == "completed":
-                self._completed(entry, run_id, run.get("result"))
-                return True
-            if run["status"] == "failed":
-                return self._is_refused(entry, str(run.get("error")), started)
+            run = await self.status(run_id) if run_id else None
+            if run is None or run["status"] in ("completed", "failed"):
+                return run
         raise TransientError("the analyze run has not ended yet")
 
-    def _completed(self, entry: Entry, run_id: str, result: object) -> None:
+    def _completed(self, entry: Entry, run: JsonObject) -> None:
+        result = run.get("result")
         text = result.get("summary") if isinstance(result, dict) else None
         summary = sha256(json_line(text)).hexdigest()[:16]
         if self._record.get(entry, "summary") not in ("", summary):
             self._record.note(entry.spare_id, reworded=f"{now():%Y-%m-%dT%H:%M:%SZ}")
         self._record.note(entry, summary=summary, state=State.LOADED)
-        self._record.note(entry.spare_id, run_id=run_id)
+        self._record.note(entry.spare_id, run_id=self._record.get(entry, "run_id"))
 
-    def _is_refused(self, entry: Entry, cause: str, started: float) -> bool:
-        """Raises for any other cause."""
-        if cause.startswith("400:"):
-            reason = "it has only lock, binary or generated files"
-            self._record.note(entry, refusal=reason, state=State.REFUSED)
-            return True
+    def _failure(self, entry: Entry, cause: str, started: float) -> AskError:
         self._record.note(entry, state=State.UNKNOWN)
         text = f"the analyze run failed: {self._corpus.revealed(cause)}"
         # A failed summary is a 502 that hides Gemini's reason, which is most often its quota.
@@ -296,7 +301,7 @@ class Indexer:
         if isinstance(error, TransientError) and error.overload:
             self._transport.pacer.slow_down(started, error.retry_after)
         self.failed(entry, error)
-        raise error
+        return error
 
 
 def _with_patches(
