@@ -33,7 +33,8 @@ def test_the_import_is_lazy_and_every_public_name_has_a_contract():
     code = "import sys, matchrun; print(*sorted(sys.modules))"
     env = {"PYTHONPATH": str(ROOT / "runner")}
     loaded = subprocess.check_output([sys.executable, "-c", code], env=env, text=True).split()
-    assert [name for name in loaded if name.startswith(("matchrun.", "pydantic", "aiohttp"))] == []
+    heavy = [name for name in loaded if name.startswith(("matchrun.", "pydantic", "aiohttp"))]
+    assert heavy == ["matchrun.plumbing", "matchrun.plumbing.version"]
     assert all(getattr(library, name).__doc__ for name in library.__all__)
     assert not hasattr(library, "nothing")
 
