@@ -241,6 +241,32 @@ def test_a_twin_that_scores_by_luck_stops_the_gate_only_until_the_mending(watche
     assert watched.gate().code == 1
 
 
+@pytest.mark.parametrize("has_baseline", [True, False])
+@pytest.mark.parametrize("cut", ["a floor", "a margin"])
+def test_a_twin_that_clears_a_new_cut_by_a_point_shows_no_loss(site, cut, has_baseline):
+    Path("corpus.json").unlink()
+    site.grow("add login")
+    site.load()
+    if has_baseline:
+        site.accept()
+    own = set(site.service.index)
+
+    def rescore(commit, confidence):
+        confidence -= commit["commit_hash"] in own and "form" in commit["commit_message"]
+        return confidence - (25 if cut == "a floor" else 2)
+
+    site.service.rescore, site.service.margin = rescore, 0 if cut == "a margin" else 100
+    result = site.gate() if has_baseline else site.matchrun("run")
+    assert result.code == (1 if has_baseline else 0)
+    assert site.service.paid.count("add login form") == 2
+
+
+def test_a_loss_is_found_beside_a_change_of_the_matcher(watched):
+    watched.service.rescore = lambda _commit, confidence: confidence + 1
+    watched.service.lose("add login form")
+    assert watched.gate().code == 3
+
+
 def test_repo_selects_the_built_in_matcher_only_as_a_flag_and_without_a_corpus(watched, matchrun):
     def asked(*flags):
         calls = len(watched.service.calls)

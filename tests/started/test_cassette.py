@@ -64,6 +64,11 @@ def test_a_missing_request_exits_3_and_says_what_changed(checkout, code, subject
         assert part in result.err
 
 
+def test_mending_staging_leaves_the_baseline_of_a_started_service_alone(checkout):
+    write("cases/corpus.json", read("cases/corpus.json") | {"reworded": "2026-06-05T00:00:00Z"})
+    assert checkout.gate().code == 0
+
+
 def test_a_new_case_or_commit_is_named_as_new(checkout, matchrun, repo):
     checkout.add_case("hire a baker")
     assert "case hire a baker (hire a baker): it is new, or was edited" in checkout.gate().err

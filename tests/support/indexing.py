@@ -27,6 +27,7 @@ class IndexingService(FakeService):
         self.rescore = lambda commit, confidence: confidence
         self.wording = "as at first"
         self.ignores_repository_ids = False
+        self.margin = 100
         self.pool = None
         """How many commits are scored. The oldest are the nearest, unless a subject is asked."""
         super().__init__()
@@ -93,4 +94,5 @@ class IndexingService(FakeService):
             own = words(commit["commit_message"])
             confidence = self.rescore(commit, 50 + 45 * len(own & words(title)) // len(own))
             found += [commit | {"confidence": confidence}] if confidence >= 70 else []
-        return sorted(found, key=lambda commit: -commit["confidence"])
+        found.sort(key=lambda commit: -commit["confidence"])
+        return [c for c in found if c["confidence"] >= found[0]["confidence"] - self.margin]

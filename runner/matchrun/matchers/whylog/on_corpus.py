@@ -1,7 +1,7 @@
 """Asking a service about a corpus, and making sure that it holds all of it."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from msgspec import structs
@@ -25,6 +25,8 @@ from matchrun.runs import Run
 
 _RECHECK = " --recheck"
 _MOST_CALLED = 500  # Each may cost an embedding, and the free quota has a thousand a day.
+
+_Confidences = dict[str, float | None]
 
 
 @dataclass(frozen=True)
@@ -117,6 +119,7 @@ class _Checked(InDisguise):
         self._command, self._record = loaded.command, loaded.record
         self._roll = RollCall(self._service, setup.retrier, self._corpus, matcher.clones)
         self._accepted = _listed(setup.accepted) if setup.accepted else {}
+        self._digests = setup.accepted.digests if setup.accepted else {}
         commits = [commit for listed in self._accepted.values() for commit in listed]
         self._roll.subjects |= {c.commit_hash: c.subject for c in commits if c.subject}
         self._ever_listed = {commit.commit_hash for commit in commits}
@@ -135,22 +138,20 @@ class _Checked(InDisguise):
 
     async def vouch(self, run: Run) -> None:
         roll = self._roll
-        for entry in self._entries_in(run):
-            roll.hear([entry.alias])
+        for listed in _listed(run).values():
+            roll.see(listed)
+        roll.hear(entries := self._entries_in(run))
+        for entry in entries:
             if self._record.state(entry) == State.QUIET:
                 self._record.note(entry, state=State.LOADED)
         suspects = roll.can_call(self._suspects(run))
         if not suspects and not any(map(roll.has_heard, self._corpus.entries)):
             raise self._no_verdict("no answer shows that the service holds the corpus", _RECHECK)
 
-        lost: list[Entry] = []
-        hidden: list[Entry] = []
-        for entry in (await roll.silent(suspects, enough=SAMPLE_SIZE))[:SAMPLE_SIZE]:
-            (lost if await roll.twin_answers(entry) else hidden).append(entry)
-        changed = [entry for entry in hidden if entry.commit in self._ever_listed]
-        holds_some = any(map(roll.has_heard, self._corpus.entries))
-        # A twin may clear a raised floor by a point, so one against two does not count.
-        if lost and (len(lost) >= len(changed) or not holds_some):
+        silent = (await roll.silent(suspects, enough=SAMPLE_SIZE))[:SAMPLE_SIZE]
+        # A new floor or margin may hide a commit by a point, and show its twin.
+        needs_room = not self._may_be_unchanged(run)
+        if lost := [e for e in silent if await roll.twin_answers(e, needs_room=needs_room)]:
             for batch in self._corpus.batches:
                 self._record.note(batch, state=State.LOST)
             for entry in lost:
@@ -158,8 +159,9 @@ class _Checked(InDisguise):
             named = some_of(entry.commit[:7] for entry in lost)
             why = f"the service has lost commits of the corpus, such as {named}"
             raise self._no_verdict(why, _RECHECK)
-        if not changed and holds_some:
-            for entry in hidden:  # So that later runs do not pay to learn it again.
+        is_news = any(entry.commit in self._ever_listed for entry in silent)
+        if not is_news and any(map(roll.has_heard, self._corpus.entries)):
+            for entry in silent:  # So that later runs do not pay to learn it again.
                 self._record.note(entry, state=State.QUIET)
 
     def _entries_in(self, run: Run) -> set[Entry]:
@@ -189,7 +191,9 @@ class _Checked(InDisguise):
         suspects = [*accepted, *reversed(corpus.seals), *expected]
         if not any(map(self._roll.has_heard, corpus.entries)):  # As with only no-match cases.
             suspects += sample([e for e in corpus.entries if e.commit in self._ever_listed])
-        if self._may_have_made_room(run):
+        # The service scores only the nearest commits, so the loss of any one can let another in.
+        has_arrivals = any(new.keys() - old.keys() for _, old, new in self._pairs(run))
+        if has_arrivals and self._may_be_unchanged(run):
             suspects += corpus.entries[-_MOST_CALLED:]
         return [
             entry
@@ -197,22 +201,34 @@ class _Checked(InDisguise):
             if entry.commit not in corpus.refused and self._record.state(entry) != State.QUIET
         ]
 
-    def _may_have_made_room(self, run: Run) -> bool:
-        """Whether a commit came into a list, with no sign that the scores or the floor changed.
+    def _may_be_unchanged(self, run: Run) -> bool:
+        """Whether lost commits alone could explain how the answers differ from the baseline's."""
+        pairs, options = list(self._pairs(run)), run.require_header().options
+        accepted = (confidence for _, old, _ in pairs for confidence in old.values())
+        floor = min([options["confidence_threshold"], *filter(None, accepted)])
+        for case, old, new in pairs:
+            gone = (self._corpus.find(h, run.repositories_of(case)) for h in old.keys() - new)
+            is_rescored = any(old.get(commit, now) != now for commit, now in new.items())
+            goes_lower = any(confidence < floor for confidence in filter(None, new.values()))
+            drops_a_held_one = any(map(self._roll.has_heard, filter(None, gone)))
+            if is_rescored or goes_lower or (drops_a_held_one and len(new) < options["top_k"]):
+                return False
+        return bool(pairs)
 
-        The service scores only the nearest commits, so the loss of any one can let another in.
-        """
-        threshold, arrivals = run.require_header().options["confidence_threshold"], []
-        for case_id, listed in _listed(run).items():
-            if case_id in self._accepted:
-                before = {c.commit_hash: c.confidence for c in self._accepted[case_id]}
-                if any(before.get(c.commit_hash, c.confidence) != c.confidence for c in listed):
-                    return False
-                arrivals += [commit for commit in listed if commit.commit_hash not in before]
-        return bool(arrivals) and all(commit.is_confident(threshold) for commit in arrivals)
+    def _pairs(self, run: Run) -> Iterator[tuple[Case, _Confidences, _Confidences]]:
+        """Each case that the baseline has in the same words, with its old and its new list."""
+        answered = _listed(run)
+        for case in run.cases:
+            is_alike = self._digests.get(case.case_id) == case.question().digest()
+            if is_alike and case.case_id in answered and case.case_id in self._accepted:
+                yield case, _by_hash(self._accepted[case.case_id]), _by_hash(answered[case.case_id])
 
     def _no_verdict(self, why: str, flag: str = "") -> NextStepError:
         return NextStepError(f"{why}; mend it with `{self._command}{flag}`")
+
+
+def _by_hash(listed: Sequence[Recommendation]) -> _Confidences:
+    return {commit.commit_hash: commit.confidence for commit in listed}
 
 
 def _listed(run: Run) -> dict[str, list[Recommendation]]:

@@ -2,7 +2,8 @@
 
 A commit that comes back in any answer is there. One that stays silent, even when its own subject is
 asked, is either lost or hidden by the matcher. To tell which, a twin of it is indexed under an id
-that no run searches. A matcher that returns the twin would have returned the commit.
+that no run searches. A matcher that returns the twin with room to spare would have returned the
+commit.
 """
 
 from collections.abc import Iterable, Sequence
@@ -11,7 +12,7 @@ from typing import TypeVar
 
 from msgspec import structs
 
-from matchrun.answers import Query
+from matchrun.answers import Query, Recommendation
 from matchrun.commits.patches import ChangedFile, Clones, Patch, read_patches
 from matchrun.corpus import Corpus, Entry
 from matchrun.matchers.failures import AskError, FatalError
@@ -19,10 +20,12 @@ from matchrun.matchers.retrying import Attempts, Retrier
 from matchrun.matchers.whylog.indexing import Indexer, Record, in_parallel
 from matchrun.matchers.whylog.requests import MAX_TOP_K
 from matchrun.matchers.whylog.service import WhyLogSession
-from matchrun.plumbing.hashes import CommitSet
+from matchrun.plumbing.hashes import CommitSet, same_commit
 from matchrun.plumbing.text import normalise
 
 SAMPLE_SIZE = 3
+_ROOM = 5  # A twin has another id and another summary, so it scores a little differently.
+_HIGHEST_FLOOR = 80
 
 T = TypeVar("T")
 
@@ -40,16 +43,24 @@ class RollCall:
     ) -> None:
         self._session, self._retrier, self._corpus, self._clones = session, retrier, corpus, clones
         self._twins = Indexer(session.transport, retrier, corpus, Record())
-        self._aliases = CommitSet(e.alias for own in corpus.entries for e in (own, own.twin()))
+        self._aliases = CommitSet(entry.alias for entry in corpus.entries)
         self._heard: set[str] = set()
-        self._asked: set[tuple[Entry, str, tuple[int, ...]]] = set()
+        self._lists: dict[tuple[object, ...], Sequence[Recommendation]] = {}
+        self._floor: float | None = None
+        self._margin = 0.0
         self.subjects: dict[str, str] = {}
         """By real hash. The clones supply those that are not given."""
         self.questions: dict[Entry, Query] = {}
         """A case that is known to have got the commit, as it is sent."""
 
-    def hear(self, aliases: Iterable[str]) -> None:
-        self._heard.update(filter(None, map(self._aliases.spelling_of, aliases)))
+    def hear(self, entries: Iterable[Entry]) -> None:
+        self._heard.update(entry.alias for entry in entries)
+
+    def see(self, listed: Sequence[Recommendation]) -> None:
+        """Learns how low the matcher goes, outright and under the best of a list."""
+        if shown := _confidences(listed):
+            self._floor = min(*shown, self._floor or _HIGHEST_FLOOR)
+            self._margin = max(self._margin, max(shown) - min(shown))
 
     def has_heard(self, entry: Entry) -> bool:
         return entry.alias in self._heard
@@ -67,7 +78,7 @@ class RollCall:
         called: set[Entry] = set()
 
         async def call(entry: Entry) -> None:
-            if not await self._answers(entry, entry):
+            if not await self._answers(entry):
                 called.add(entry)
 
         due = takewhile(lambda _: enough is None or len(called) < enough, unheard)
@@ -76,44 +87,70 @@ class RollCall:
 
     async def holds_any(self, entries: Sequence[Entry]) -> bool:
         for entry in self.can_call(entries):
-            if any(map(self.has_heard, entries)) or await self._answers(entry, entry):
+            if any(map(self.has_heard, entries)) or await self._answers(entry):
                 return True
         return False
 
-    async def twin_answers(self, entry: Entry) -> bool:
-        """Whether a fresh copy of a silent commit comes back, which shows that it is lost."""
+    async def twin_answers(self, entry: Entry, *, needs_room: bool = True) -> bool:
+        """Whether a fresh copy of a silent commit comes back, which shows that it is lost.
+
+        It is searched together with the corpus, so that it meets the same rivals.
+        """
         subject = self.subjects.get(entry.commit) or self._questions_for(entry)[0].title
         # Without a clone, a commit of that subject is the nearest thing to a copy.
         nearest = Patch(
             entry.commit, subject, [ChangedFile("subject", f"@@ -0,0 +1 @@\n+{subject}")]
         )
         copies = list(read_patches(self._clones.homes_of([entry.commit])))
+        twin = entry.twin()
         try:
-            await self._twins.index(entry.twin(), copies[0] if copies else nearest)
+            await self._twins.index(twin, copies[0] if copies else nearest)
         except AskError as error:
             raise _unanswered(error) from None
-        return await self._answers(entry, entry.twin())
+        for question in self._questions_for(entry):
+            least = self._with_room(await self._list_for(entry, question)) if needs_room else 0
+            ids = (*question.repository_ids, twin.spare_id)
+            listed = await self._list_for(entry, structs.replace(question, repository_ids=ids))
+            if any(
+                same_commit(c.commit_hash, twin.alias) and c.is_confident(least) for c in listed
+            ):
+                return True
+        return False
+
+    def _with_room(self, rivals: Sequence[Recommendation]) -> float:
+        """A confidence that is well inside any floor or margin that the matcher may have."""
+        if self._floor is None:
+            return 0
+        return max(self._floor, max(_confidences(rivals), default=0) - self._margin) + _ROOM
 
     def _questions_for(self, entry: Entry) -> list[Query]:
         subject = normalise(self._corpus.disguised(self.subjects.get(entry.commit, "")))
         own = [Query(subject, repository_ids=(entry.spare_id,))] if subject else []
         return [*own, *filter(None, [self.questions.get(entry)])]
 
-    async def _answers(self, entry: Entry, wanted: Entry) -> bool:
-        """A twin is searched together with the corpus, so that it meets the same competition."""
+    async def _answers(self, entry: Entry) -> bool:
         for question in self._questions_for(entry):
-            ids = tuple({*question.repository_ids, wanted.spare_id})
-            if self.has_heard(wanted) or (asked := (wanted, question.title, ids)) in self._asked:
-                continue
-            self._asked.add(asked)
-            query = structs.replace(question, repository_ids=ids, top_k=MAX_TOP_K)
+            if not self.has_heard(entry):
+                self.see(await self._list_for(entry, question))
+        return self.has_heard(entry)
+
+    async def _list_for(self, entry: Entry, question: Query) -> Sequence[Recommendation]:
+        key = (question.title, question.reasons, question.repository_ids)
+        if key not in self._lists:
+            query = structs.replace(question, top_k=MAX_TOP_K)
             attempts = Attempts(self._retrier, f"roll call of {entry.commit[:7]}")
             try:
                 (answer,) = await self._session.ask([query], 1, attempts)
             except AskError as error:
                 raise _unanswered(error) from None
-            self.hear(commit.commit_hash for commit in answer.recommendations)
-        return self.has_heard(wanted)
+            self._lists[key] = answer.recommendations
+            named = (self._aliases.spelling_of(c.commit_hash) for c in answer.recommendations)
+            self._heard.update(filter(None, named))
+        return self._lists[key]
+
+
+def _confidences(listed: Iterable[Recommendation]) -> list[float]:
+    return [commit.confidence for commit in listed if commit.confidence is not None]
 
 
 def _unanswered(error: AskError) -> FatalError:
