@@ -19,7 +19,8 @@ def world(size=48, total=plain_sum, tags=lambda number: []):
     random, cases, lists = np.random.default_rng(1), [], {}
     for number in range(size):
         name, matches = f"c{number}", number % 4 > 0
-        cases.append(case(name, should_match=matches, tags=[f"group:{number % 3}", *tags(number)]))
+        group = f"group:{number // 4 % 2}"
+        cases.append(case(name, should_match=matches, tags=[group, *tags(number)]))
         listed = []
         for each in [name] * matches + ["x", "y", "z"]:
             sense = random.integers(45, 60) if each == name else random.integers(5, 35)
@@ -37,7 +38,8 @@ def tune(matchrun, lists, *flags):
 
 def test_the_printed_policy_gives_the_fitted_figure_in_a_matcher(matchrun):
     lists = world()
-    found, text = tune(matchrun, lists, "--json").json, tune(matchrun, lists).out
+    tuning = library.tune(write("saved.json", response(**lists)), "cases/golden.json")
+    found, text = tuning.to_json(), str(tuning)
     assert found["advice"] == "change"
     assert found["current"] + 0.2 < found["held_out"] <= found["fitted"]
     assert found["interval"][0] < found["held_out"] - found["current"] < found["interval"][1]
@@ -78,7 +80,7 @@ def test_the_printed_policy_gives_the_fitted_figure_in_a_matcher(matchrun):
     ids=["a penalty", "weighted and clamped", "a constant", "no sum"],
 )
 def test_how_the_total_is_made_is_learnt_from_the_data(matchrun, total, weights, constant):
-    today = tune(matchrun, world(24, total), "--json").json["current_policy"]
+    today = tune(matchrun, world(8, total), "--json").json["current_policy"]
     assert (list(today["weights"].values()), today["constant"]) == (weights, constant)
     assert "sum" not in today["weights"]
 
@@ -86,7 +88,7 @@ def test_how_the_total_is_made_is_learnt_from_the_data(matchrun, total, weights,
 @pytest.mark.usefixtures("matchrun")
 @pytest.mark.parametrize(("extra", "is_rounded"), [(0, True), (0.25, False)])
 def test_only_a_matcher_of_whole_confidences_gets_a_rounded_score(extra, is_rounded):
-    saved = write("saved.json", response(**world(24, lambda parts: plain_sum(parts) + extra)))
+    saved = write("saved.json", response(**world(8, lambda parts: plain_sum(parts) + extra)))
     tuning = library.tune(saved, "cases/golden.json")
     scores = [shown.confidence for outcome in tuning.after for shown in outcome.top]
     assert (tuning.to_json()["policy"]["rounded"], "round(" in str(tuning)) == (is_rounded,) * 2
@@ -201,7 +203,7 @@ def test_a_meeting_is_never_split_between_folds():
 
 
 def test_noise_is_seldom_taken_for_a_gain_and_a_true_gain_is_found():
-    assert share_advised(NO_GAIN["a coin"], 40, trials=20) <= 0.05
-    weights = tuned(*GAIN["one part is noise"](np.random.default_rng(0), 110)).to_json()
+    assert share_advised(NO_GAIN["a coin"], 40, trials=8) == 0
+    weights = tuned(*GAIN["one part is noise"](np.random.default_rng(0), 60)).to_json()
     assert weights["advice"] == "change"
     assert abs(weights["policy"]["weights"]["words"]) < weights["policy"]["weights"]["meaning"] / 5

@@ -8,6 +8,7 @@ from typing import Literal
 
 import numpy as np
 from msgspec import structs
+from threadpoolctl import threadpool_limits
 
 from matchrun.analysis.tune.candidates import CONFIDENCE, Candidates, Floats, candidates_of
 from matchrun.analysis.tune.policy import Policy, Ranking, fit
@@ -232,10 +233,12 @@ def tuning_of(run: Run, options: Scoring, split: Split) -> Tuning:
     today = Policy(formula, threshold if is_floored else max(_lowest(run), 0), formula.top)
 
     unseen_f1 = np.array([f1_of(outcome.grade) for outcome in before])
-    for held in (folds == fold for fold in np.unique(folds)):
-        if (policy := fit(candidates.where(~held), today, top_k)) is not today:
-            unseen_f1[held] = policy.f1(candidates.where(held), top_k)
-    policy = fit(candidates, today, top_k)
+    # The matrices are small. On a busy machine, threads would spend most of the time waiting.
+    with threadpool_limits(1, "blas"):
+        for held in (folds == fold for fold in np.unique(folds)):
+            if (policy := fit(candidates.where(~held), today, top_k)) is not today:
+                unseen_f1[held] = policy.f1(candidates.where(held), top_k)
+        policy = fit(candidates, today, top_k)
     return Tuning(
         run=run,
         options=options,
