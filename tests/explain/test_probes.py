@@ -105,7 +105,7 @@ def test_a_probe_that_fails_is_no_evidence(missed, matchrun, repo, fails):
 def test_a_lowered_floor_explains_a_miss_but_a_mended_service_does_not(
     staging, matchrun, explain, confidence, cause
 ):
-    staging.spoil("a")
+    staging.service.commits["a"] = [commit("wrong")]
     staging.run()
     staging.service.commits["a"] = [commit("a", confidence)]
     found = explain("--probe")["a"]

@@ -99,7 +99,8 @@ def test_a_run_of_drafts_alone_is_scored_as_nothing_and_passes_no_gate(staging, 
     staging.use_cases({"case_id": "d", "application_title": "d", "draft": True})
     result = staging.run("--html", "h", "--junit", "j", "--markdown", "m")
     assert (result.code, "1 draft not scored" in result.out) == (0, True)
-    assert (matchrun("history").code, matchrun("sweep").code) == (0, 0)
+    assert matchrun("history").code == 0
+    assert "no case has a scored answer" in matchrun("sweep").err
     assert staging.run("--fail-on-failure").code == 2
 
 
