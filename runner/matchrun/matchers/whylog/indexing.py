@@ -30,7 +30,7 @@ from matchrun.plumbing.text import counted
 from matchrun.runs import now
 
 FAILURES_UNTIL_DOWN = 3
-_FIRST_POLL_SECONDS, _LONGEST_POLL_SECONDS = 0.01, 2.0
+_FIRST_POLL_SECONDS = 0.01
 
 T = TypeVar("T")
 
@@ -152,6 +152,7 @@ def _refused(status: int, _body: bytes) -> AskError | None:
 class Indexer:
     at_a_time: int | None = None
     """By default, the run's concurrency."""
+    longest_poll_seconds = 2.0
 
     def __init__(
         self, transport: Transport, retrier: Retrier, corpus: Corpus, record: Record
@@ -278,7 +279,7 @@ class Indexer:
         """Waits until the commit's analyze run ends. None if the service does not know the run."""
         run_id = self._record.get(entry, "run_id")
         for wait in _waits(self._retrier.limits["timeout"]):
-            await asyncio.sleep(wait)
+            await asyncio.sleep(min(wait, self.longest_poll_seconds))
             run = await self.status(run_id) if run_id else None
             if run is None or run["status"] in ("completed", "failed"):
                 return run
@@ -315,7 +316,7 @@ def _with_patches(
 
 
 def _waits(seconds: float) -> Iterator[float]:
-    """Short at first, since a replayed commit takes a moment and a real one several seconds."""
+    """Short at first, since a refusal takes a moment and a summary several seconds."""
     began = monotonic()
     while (waited := monotonic() - began) < seconds:
-        yield min(max(_FIRST_POLL_SECONDS, waited / 3), _LONGEST_POLL_SECONDS)
+        yield max(_FIRST_POLL_SECONDS, waited / 3)

@@ -246,6 +246,8 @@ class _InOrder(Indexer):
     ) -> None:
         super().__init__(transport, retrier, corpus, record)
         self._gemini, self._failures = gemini, Counter[Entry]()
+        if not gemini.is_recording:  # The service idles until we see that it is done.
+            self.longest_poll_seconds = 0.005
 
     async def index(self, entry: Entry, patch: Patch) -> None:
         # One that is refused for its files is sent, since this code may filter files differently.
