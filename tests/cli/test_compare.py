@@ -137,6 +137,8 @@ def test_of_the_real_scorers_variants_the_one_with_less_junk_is_chosen(matchrun,
         (0.625, "better"),
     ]
     assert (found["chosen"], found["runs"][2]["verdict"]) == ("./rerank", "regressed")
+    # A lower floor lets commits in as a grown index would, but nothing else explains weak ones.
+    assert "may not be the cause" not in matchrun("compare", "./base", "./floor-60", *flags[:2]).out
     points = matchrun("sweep", "./floor-60", *flags).json["points"]
     assert [p["passed_cases"] for p in points if (p["threshold"], p["top_k"]) == (65, 5)] == [73]
 

@@ -172,7 +172,7 @@ def _details(row: Row, top_k: int) -> Iterator[str]:
         costs = "; ".join(finding.sentence for finding in row.findings)
         doubts = " or ".join(dict.fromkeys(f.doubt for f in row.findings if f.doubt))
         yield f"The cost of accepting it: {costs or 'nothing that a gate guards'}"
-        if doubts:
+        if doubts and all(finding.doubt for finding in row.findings):
             yield f"The matcher may not be the cause: {doubts}"
     if row.regressed:
         yield f"Lost: {some_of(row.regressed)}"
