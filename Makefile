@@ -73,7 +73,7 @@ study: $(VENV)/.has-core ## Run the cost study on three installed Python package
 	$(BIN)/matchrun study verify $$out >&2
 
 test: $(VENV)/.has-dev ## Run the tests
-	@$(WITH_ARGS) $(BIN)/pytest -n auto
+	@$(WITH_ARGS) $(BIN)/pytest -n auto --dist worksteal
 
 check: $(VENV)/.has-dev ## Run ruff, mypy and the import rules
 	$(BIN)/ruff check .

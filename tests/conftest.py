@@ -1,4 +1,5 @@
 import compileall
+import gc
 import os
 
 import pytest
@@ -17,6 +18,16 @@ settings.register_profile("unshrunk", settings.get_profile("seeded"), phases=[Ph
 settings.load_profile("seeded")
 
 
+# The workers fill the cores, so numpy's own threads would only spin.
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
+
+
+def pytest_collection_finish():
+    """What is imported by now stays, so the collector need not walk it again and again."""
+    gc.freeze()
+    gc.set_threshold(50_000)
+
+
 def pytest_sessionstart():
     """Where writing bytecode is turned off, each started command would compile the source anew."""
     compileall.compile_dir(ROOT / "runner", quiet=2)
@@ -27,6 +38,8 @@ def clean_environment(monkeypatch):
     for name in list(os.environ):
         if name.startswith("MATCHRUN_") or name.lower().endswith("_proxy"):
             monkeypatch.delenv(name)
+    # Nothing here needs the system's authorities, and each process would load them at its start.
+    monkeypatch.setenv("SSL_CERT_FILE", os.devnull)
 
 
 @pytest.fixture(autouse=True)

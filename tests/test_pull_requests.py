@@ -22,6 +22,8 @@ from tests.test_manual import blocks, shell
 PAGE = "docs/pull-requests.md"
 SERVICE = ROOT / "tests/support/small_whylog.py"
 PLACEHOLDER = "https://git.example.com/YOUR-TEAM/matchrun.git"
+AUTHORITIES = {name: value for name, value in os.environ.items() if name == "SSL_CERT_FILE"}
+"""Read before a fixture takes them away, since uv must reach the package index."""
 
 
 @pytest.fixture
@@ -41,8 +43,9 @@ def machine(home, published):
     (home / "bin").mkdir(parents=True)
     (home / "bin/uv").symlink_to(uv.find_uv_bin())
     others = [p for p in os.get_exec_path() if not Path(p, "matchrun").exists()]
-    env = {k: v for k, v in os.environ.items() if k != "PYTHONPATH" and not k.startswith("GIT_")}
-    env |= {
+    ours = ("GIT_", "PYTHON", "SSL_CERT_FILE")
+    env = {name: value for name, value in os.environ.items() if not name.startswith(ours)}
+    env |= AUTHORITIES | {
         "PATH": os.pathsep.join([str(home / "bin"), *others]),
         "UV_TOOL_DIR": str(home / "tools"),
         "UV_TOOL_BIN_DIR": str(home / "bin"),

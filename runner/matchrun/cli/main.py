@@ -59,6 +59,8 @@ def main() -> NoReturn:
         sys.exit(invoke(sys.argv[1:]))
     except Interrupted as interruption:  # A second signal, while the first was being reported.
         sys.exit(128 + interruption.signal_number)
+    finally:
+        gc.freeze()  # Or the interpreter would walk every object once more as it ends.
 
 
 def invoke(arguments: Sequence[str]) -> int:

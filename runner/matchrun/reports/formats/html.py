@@ -3,6 +3,7 @@
 import base64
 import hashlib
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 from typing import NamedTuple
 from urllib.parse import urlencode
 
@@ -82,6 +83,7 @@ def render_page(template: str, scripts: Sequence[str] = (), **context: object) -
     return page.render(context, script=script, script_hash=digest if scripts else None)
 
 
+@cache
 def _environment() -> Environment:
     environment = Environment(
         loader=PackageLoader("matchrun.reports.formats", "page"),
