@@ -1,4 +1,4 @@
-"""The make-up of the bundled sets, as docs/golden-set.md describes it."""
+"""The make-up of the bundled sets, as docs/bundled.md describes it."""
 
 import re
 from collections import Counter
