@@ -22,6 +22,12 @@ settings.load_profile("seeded")
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    """One more than the cores, since a test often waits for a process or a socket."""
+    return (os.cpu_count() or 1) + 1
+
+
 def pytest_collection_finish():
     """What is imported by now stays, so the collector need not walk it again and again."""
     gc.freeze()

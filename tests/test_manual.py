@@ -116,7 +116,7 @@ def test_the_librarys_examples_work(matchrun, service):
         Path(name).write_text(code)
     golden = case("Mask tokens in the log", expected_commit_hashes="a589f9c")
     write("cases/golden.json", [golden])
-    gate = f"{sys.executable} -B -m pytest -q test_search.py"
+    gate = f"PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 {sys.executable} -B -m pytest -q test_search.py"
     assert shell(f"{accept} rm -r __pycache__ || true; {gate}").returncode == 0
     Path("search.py").write_text(toy.replace("count > 1", "count > 0"))
     assert "Precision@5 dropped" in shell(gate).stdout

@@ -3,7 +3,7 @@ from itertools import product
 
 import numpy as np
 import pytest
-from scipy import stats
+import scipy
 
 from matchrun.scoring.statistics import (
     FEWEST_MEETINGS,
@@ -20,13 +20,13 @@ from tests.support.builders import case, commit, response, write
 @pytest.mark.parametrize(("lost", "gained"), [(2, 0), (0, 6), (3, 3), (4, 11), (900, 1000)])
 def test_the_exact_test_is_scipys_binomial_test(lost, gained):
     assert exact_paired_p([-1] * lost + [1] * gained) == pytest.approx(
-        stats.binomtest(lost, lost + gained).pvalue
+        scipy.stats.binomtest(lost, lost + gained).pvalue
     )
 
 
 @pytest.mark.parametrize(("part", "whole"), [(0, 4), (4, 4), (14, 16), (500, 3000)])
 def test_the_interval_is_scipys_wilson_interval(part, whole):
-    expected = stats.binomtest(part, whole).proportion_ci(method="wilson")
+    expected = scipy.stats.binomtest(part, whole).proportion_ci(method="wilson")
     assert wilson_interval(part, whole) == pytest.approx(tuple(expected))
 
 
@@ -47,10 +47,10 @@ def test_resampling_agrees_with_scipy(pooled):
 
     rows = list(zip(parts[old], wholes[old], parts[new], wholes[new], strict=True))
     ours = resample(rows)
-    test = stats.permutation_test(
+    test = scipy.stats.permutation_test(
         (old, new), delta, permutation_type="samples", n_resamples=20_000, rng=1
     )
-    interval = stats.bootstrap((old, new), delta, paired=True, method="percentile", rng=1)
+    interval = scipy.stats.bootstrap((old, new), delta, paired=True, method="percentile", rng=1)
     assert 0.02 < test.pvalue < 0.98
     assert ours.p_value == pytest.approx(test.pvalue, abs=0.03)
     assert ours.interval == pytest.approx(tuple(interval.confidence_interval), abs=0.01)

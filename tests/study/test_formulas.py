@@ -2,7 +2,7 @@ import math
 
 import numpy as np
 import pytest
-from scipy import stats
+import scipy
 
 from matchrun.study.chance import Saving, beats_random_calls
 from matchrun.study.costs import Cost, best_threshold, failed_rules
@@ -36,7 +36,7 @@ def test_the_weighted_auc_is_mann_whitneys_on_repeated_rows():
     random = np.random.default_rng(2)
     values, labels, weights = (random.integers(0, n, 50) for n in (6, 2, 4))
     helped, hurt = (np.repeat(values[labels == side], weights[labels == side]) for side in (1, 0))
-    expected = stats.mannwhitneyu(helped, hurt).statistic / (len(helped) * len(hurt))
+    expected = scipy.stats.mannwhitneyu(helped, hurt).statistic / (len(helped) * len(hurt))
     assert weighted_auc(values, np.where(labels, weights, -weights)) == pytest.approx(expected)
 
 
