@@ -84,6 +84,20 @@ def test_a_member_who_is_silent_or_absent_is_not_named_either(pull, backend):
     assert reasons == ["[speaker]님 요청", "[speaker] asked"]
 
 
+@pytest.mark.parametrize("call", ["/meetings", "/history"])
+def test_without_the_attendees_every_decisions_speakers_are_still_replaced(pull, backend, call):
+    backend.fault = lambda path: path.endswith(call) and web.Response(status=404)
+    backend.decide(1, "Cache", timeline=[STEP])
+    pull()
+    backend.decide(2, "Mask", reasons=["김시험 요청"], links=[A])
+    result = pull()
+    mask = result.cases["Mask"]
+    assert (result.code, mask["expected_commit_hashes"]) == (0, [A])
+    assert mask["application_reasons"] == ["[speaker] 요청"]
+    assert f"{call} answered 404, so the name of somebody who never spoke" in result.err
+    assert len(backend.calls) == len(set(backend.calls))
+
+
 def test_importing_again_adds_what_is_new_and_reads_only_that(pull, backend):
     cache, mask = backend.decide(1, "Cache", links=[A], recommended=[A]), backend.decide(1, "Mask")
     pull()

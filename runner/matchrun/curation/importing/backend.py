@@ -29,12 +29,12 @@ from matchrun.matchers.failures import AskError, FatalError
 from matchrun.matchers.retrying import Attempts, Retrier
 from matchrun.matchers.whylog.connection import Address, Connection
 from matchrun.matchers.whylog.responses import describe_error, without_secrets
-from matchrun.matchers.whylog.transport import Transport
+from matchrun.matchers.whylog.transport import OwnFailure, Transport
 from matchrun.options import Asking
 from matchrun.plumbing.errors import InputError
 from matchrun.plumbing.files import JsonObject
 from matchrun.plumbing.hashes import HASH_PATTERN, CommitSet
-from matchrun.plumbing.text import normalise
+from matchrun.plumbing.text import normalise, some_of
 
 LABELLER = "WhyLog's users"
 FAILURES_UNTIL_DOWN = 3
@@ -118,6 +118,20 @@ class _GoneError(AskError):
     """The back end itself says that it has no such thing."""
 
 
+def _own_failure(status: int, body: bytes) -> AskError | None:
+    """The back end turns a token away with an empty body: 401 if expired, 400 if malformed."""
+    if status == HTTPStatus.UNAUTHORIZED or (status == HTTPStatus.BAD_REQUEST and not body):
+        cause = "has expired" if status == HTTPStatus.UNAUTHORIZED and not body else "is refused"
+        return FatalError(f"the token {cause} (HTTP {status}); log in again for a new one")
+    if status == HTTPStatus.NOT_FOUND and (code := _OWN_NOT_FOUND.search(body)):
+        return _GoneError(f"the back end no longer has it ({code[1].decode()})")
+    return None
+
+
+def _any_not_found(status: int, body: bytes) -> AskError | None:
+    return _GoneError() if status == HTTPStatus.NOT_FOUND else _own_failure(status, body)
+
+
 def connect(url: str, token: str, ca_file: str | Path | None) -> Connection:
     address = Address.parse(url)
     address = replace(address, base=address.base.removesuffix("/api"))
@@ -138,6 +152,7 @@ class Team:
         """The cases with the ids `afresh` are read whole, although they are `held`."""
         self._connection, self._team, self._afresh, self._limits = connection, team, afresh, limits
         self._members: set[str] = set()
+        self._details: dict[int, _Details] = {}
         self._retrier = Retrier(limits, connection.redact)
         self._held = {case.application_id: case for case in held if has_links(case)}
         self._repository_ids: list[int] = []
@@ -155,8 +170,7 @@ class Team:
             async with asyncio.timeout(self._limits["deadline"]):
                 await self._list()
                 if not all(map(self._known, self._listed.values())):
-                    meetings = await self._get(f"teams/{self._team}/meetings", list[_Meeting])
-                    await self._for_each(meetings, self._learn_members)
+                    await self._learn_names()
                 # The new ones first, so that an import that is cut short each time still ends.
                 waiting = sorted(self._listed, key=self._held.__contains__)
                 await self._for_each(waiting, partial(self._try, report=on_progress))
@@ -190,11 +204,37 @@ class Team:
             for _ in range(self._limits["concurrency"]):
                 workers.create_task(work(shared))
 
-    async def _learn_members(self, meeting: _Meeting) -> None:
+    async def _learn_names(self) -> None:
         """A decision may name anybody in the team, and no call lists its members."""
-        with suppress(_GoneError):
-            history = await self._get(f"meetings/{meeting.meeting_id}/history", _History)
-            self._members.update(each.name for each in history.participants)
+        missing: list[str] = []
+
+        async def find(call: str, shape: type[T]) -> T | None:
+            with suppress(_GoneError):
+                return await self._get(call, shape, _any_not_found)
+            missing.append(f"/api/{call}")
+            return None
+
+        async def learn_attendees(meeting: _Meeting) -> None:
+            if history := await find(f"meetings/{meeting.meeting_id}/history", _History):
+                self._members.update(each.name for each in history.participants)
+
+        async def learn_speakers(number: int) -> None:
+            with suppress(_GoneError):
+                await self._details_of(number)
+
+        meetings = await find(f"teams/{self._team}/meetings", list[_Meeting])
+        await self._for_each(meetings or (), learn_attendees)
+        if missing:  # Held decisions too, and before any is saved: one may name another's speaker.
+            await self._for_each(self._listed, learn_speakers)
+            self._notices.append(
+                f"{some_of(sorted(missing))} answered 404, so the name of somebody who never spoke "
+                "in a decision may remain; read the cases before you publish them"
+            )
+
+    async def _details_of(self, number: int) -> _Details:
+        if number not in self._details:
+            self._details[number] = await self._get(f"applications/{number}", _Details)
+        return self._details[number]
 
     async def _try(self, number: int, report: Callable[[int, int], None]) -> None:
         try:
@@ -223,7 +263,7 @@ class Team:
         if known := self._known(listed):
             details, group = None, known.meeting_group
         else:
-            details = await self._get(path, _Details)
+            details = await self._details_of(listed.application_id)
             group = f"meeting-{details.meeting_id}"
         connected = await self._get(f"{path}/connected-commits", _Links)
         links = _hashes(connected.commits)
@@ -239,9 +279,9 @@ class Team:
             missed = [link for link in missed if link not in found]
         return _Application(listed, group, details, links, missed)
 
-    async def _get(self, call: str, shape: type[T]) -> T:
+    async def _get(self, call: str, shape: type[T], failure: OwnFailure = _own_failure) -> T:
         path = f"/api/{call}"
-        body = await Attempts(self._retrier, path)(lambda: self._transport.get(path, _own_failure))
+        body = await Attempts(self._retrier, path)(lambda: self._transport.get(path, failure))
         body = without_secrets(body, self._connection.redact)
         if not isinstance(body, dict) or body.get("isSuccess") is False:
             cause = describe_error(body) if isinstance(body, dict) else "not an object"
@@ -269,19 +309,11 @@ class Team:
         source = Source(
             name, entries, self._notices, self._problems, supersedes, is_the_back_end=True
         )
-        details = [application.details for application in self._read.values()]
-        people = {"members": list(self._members), "details": msgspec.to_builtins(details)}
+        people = {
+            "members": list(self._members),
+            "details": msgspec.to_builtins([*self._details.values()]),
+        }
         return without_speakers(source, people)
-
-
-def _own_failure(status: int, body: bytes) -> AskError | None:
-    """The back end turns a token away with an empty body: 401 if expired, 400 if malformed."""
-    if status == HTTPStatus.UNAUTHORIZED or (status == HTTPStatus.BAD_REQUEST and not body):
-        cause = "has expired" if status == HTTPStatus.UNAUTHORIZED and not body else "is refused"
-        return FatalError(f"the token {cause} (HTTP {status}); log in again for a new one")
-    if status == HTTPStatus.NOT_FOUND and (code := _OWN_NOT_FOUND.search(body)):
-        return _GoneError(f"the back end no longer has it ({code[1].decode()})")
-    return None
 
 
 def _hashes(commits: Sequence[_Commit]) -> list[str]:
