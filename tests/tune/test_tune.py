@@ -178,6 +178,7 @@ def test_the_held_out_figure_does_not_see_its_own_group(matchrun):
         ({"a": [], "b": []}, [case("a"), case("b")], "needs recommendations"),
         ({"a": [commit("a", None)], "b": []}, [case("a"), case("b")], "with a confidence"),
         ({"a": [commit("a")]}, [case("a")], "two meetings or more"),
+        ({"a": [commit("x")], "b": [commit("x")]}, [case("a"), case("b")], "commit came back"),
         ({"a": [commit("a")]}, [case("a"), case("b")], r"no answer for 1 case \(b\): \w"),
     ],
 )

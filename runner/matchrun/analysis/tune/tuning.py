@@ -223,6 +223,8 @@ def tuning_of(run: Run, options: Scoring, split: Split) -> Tuning:
     if not folds.any():
         raise InputError("tune needs two meetings or more: one to fit on, and one to hold out")
     candidates, formula = candidates_of(stored)
+    if not candidates.expected.any():  # The best policy would be to show nothing.
+        raise InputError("tune needs a match case whose expected commit came back")
 
     # A run for tuning has no floor, and the threshold stands for the one in production. But a
     # service may show its users less confident commits too, and must then be beaten as it is.
