@@ -92,7 +92,7 @@ class Comparison:
         advice = {
             "better": f"choose {leader.name} over {base.name}",
             "worse": f"keep {base.name} over {leader.name}",
-            "cannot tell": f"{leader.name} may be no better or worse than {base.name}",
+            "cannot tell": f"whether {leader.name} is better or worse than {base.name}",
         }
         return gain.choice, f"{advice[gain.choice]}: {_in_words(gain, self.options['top_k'])}"
 
