@@ -199,7 +199,7 @@ class Tuning:
             yield (
                 f"The run's floor hides all under {lowest:g}, and with it the expected commit of "
                 f"{counted(int((unseen & short).sum()), 'case')}. The figures hold only if that "
-                "floor stays before the policy. For a better run, set the floor to 0 in a test "
+                "floor is still applied first. For a better run, set the floor to 0 in a test "
                 f"copy of the service, and run with --top-k {DEPTH}."
             )
         if not short.all() and depth < DEPTH:
