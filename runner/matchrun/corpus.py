@@ -213,6 +213,9 @@ class _Translation:
             if key == "repository_ids":  # Several batches stand for one repository.
                 return [n for place, n in enumerate(children) if n not in children[:place]]
             return children
+        if key == "repository_id" and value not in self._ids:
+            # A real id was never sent, so it must not pass for one that was asked for.
+            return next((spare for spare, real in self._ids.items() if real == value), value)
         return self._ids.get(value, value)
 
     def _of_word(self, found: re.Match[str]) -> str:

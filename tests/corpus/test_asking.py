@@ -56,6 +56,15 @@ def test_a_commit_from_outside_is_no_pass_even_if_it_is_the_expected_one(watched
     assert "from outside the corpus" in result.out
 
 
+def test_a_repository_id_that_is_right_only_by_chance_is_a_broken_answer(watched):
+    for commit in watched.service.index.values():
+        commit["repository_id"] = 1
+    watched.service.ignores_repository_ids = True
+    result = watched.gate()
+    assert result.code != 0
+    assert "a repository_id that was not asked for" in result.out
+
+
 def test_corpora_that_grew_apart_or_shrank_do_not_disturb_each_other(watched, matchrun):
     shutil.copy("corpus.json", "ours.json")
     watched.grow("paint it", "--corpus", "ours.json")
