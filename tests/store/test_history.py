@@ -30,6 +30,14 @@ def test_history_of_a_case_shows_when_it_broke(staging, matchrun):
     assert matchrun("history", "--case", "typo").code == 2
 
 
+def test_a_run_without_answers_is_nothing_to_compare_with(staging):
+    staging.service.fault = lambda *_: error(401)
+    staging.run("--label", "outage")
+    staging.service.fault = None
+    assert "old side" not in staging.run("--case", "a").out
+    assert staging.run("--against", "outage").out.startswith("SCORED  3 of 3 cases pass\n")
+
+
 def test_prune_spares_what_is_still_needed(staging, matchrun):
     staging.start_baseline()
     for flags in [(), ("--label", "keep"), (), (), ("--case", "a"), ("--case", "b")]:

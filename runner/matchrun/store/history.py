@@ -13,12 +13,12 @@ from matchrun.store.schema import Snapshot
 
 
 def best_to_compare_with(run: Snapshot, earlier: Iterable[Snapshot]) -> Iterator[Snapshot]:
-    """The complete runs that are like `run`, then the other complete ones, then any finished."""
+    """The complete runs that are like `run`, then other complete ones, then any with answers."""
     others = []
     for entry in earlier:
         if entry.complete and entry.header.is_like(run.header):
             yield entry
-        elif entry.closing:
+        elif entry.closing and (scores := entry.closing.scores()).error_cases < scores.total_cases:
             others.append(entry)
     yield from sorted(others, key=lambda entry: not entry.complete)
 

@@ -73,7 +73,7 @@ def _headline(result: Result) -> str:
     if summary.error_cases:
         parts.append(f"{summary.error_cases:,} without an answer")
     changes = lead.diff.changes if lead and result.answered else ()
-    if lead and any(change.new and change.kind is not Kind.ADDED for change in changes):
+    if lead and any(c.new and c.kind not in (Kind.ADDED, Kind.UNANSWERED) for c in changes):
         parts.append(_tally(lead.diff))
     return "; ".join(parts)
 
