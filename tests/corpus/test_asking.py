@@ -65,6 +65,20 @@ def test_a_repository_id_that_is_right_only_by_chance_is_a_broken_answer(watched
     assert "a repository_id that was not asked for" in result.out
 
 
+def test_a_loss_between_a_live_index_and_a_corpus_is_not_blamed_on_the_matcher(site, matchrun):
+    for subject, commit in site.hashes.items():
+        site.service.put(commit, 1, subject)
+    settings = Path("matchrun.toml").read_text()
+    Path("matchrun.toml").write_text(settings.replace("corpus.json", ""))
+    matchrun("run", "--label", "live")
+    Path("matchrun.toml").write_text(settings)
+    site.load()
+    # The repository id is embedded, so the same matcher scores the copy differently.
+    site.service.rescore = lambda c, score: score - (30 if "login" in c["commit_message"] else 3)
+    assert matchrun("run", "--label", "fixed").out.startswith("UNDECIDED")
+    assert matchrun("diff", "live", "fixed", "--fail-on-regression").code == 2
+
+
 def test_corpora_that_grew_apart_or_shrank_do_not_disturb_each_other(watched, matchrun):
     shutil.copy("corpus.json", "ours.json")
     watched.grow("paint it", "--corpus", "ours.json")

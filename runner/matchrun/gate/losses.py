@@ -105,10 +105,19 @@ def _summaries_were_recorded_again(_diff: Diff, moved: Pairs) -> bool:
     )
 
 
+def _corpus_differs(diff: Diff, _moved: Pairs) -> bool:
+    """Another corpus has other ids and summaries, and so other scores. So has a live index."""
+    old, new = (
+        s.corpus or (s.header and s.header.target.url and "live") for s in (diff.old, diff.new)
+    )
+    return bool(old and new and old != new)
+
+
 DOUBTS = (
     Doubt("the cassette has other summaries", _summaries_were_recorded_again),
     Doubt("the index may have changed", _index_may_have_changed),
     Doubt("ties fell differently", _ties_fell_differently),
+    Doubt("the two sides did not search one corpus", _corpus_differs),
 )
 CASE_CHANGED = "the case changed"
 
