@@ -36,6 +36,9 @@ def deliver(report: Report, files: ReportFiles, *, json: bool, quiet: bool = Fal
 
         emit(terminal.render(report, is_mail=quiet))
     files.write(report)
+    # A cycle is left to the collector, which `main` has turned off. Freeing a large run is slow.
+    unfreed: list[object] = [report]
+    unfreed.append(unfreed)
     raise typer.Exit(report.exit_code)
 
 
