@@ -27,8 +27,8 @@ class Query(Struct, frozen=True):
 class Recommendation(Struct, frozen=True, gc=False):
     """One commit of a ranked list.
 
-    `confidence` runs from 0 to 100, and None counts as confident. `subject` and `breakdown`, the
-    named parts of the score, are only shown in reports.
+    `confidence` runs from 0 to 100, and None counts as confident. Reports show `subject`, and
+    `breakdown` has the named parts of the score, which `tune` fits.
     """
 
     commit_hash: str
