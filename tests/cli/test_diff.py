@@ -125,7 +125,7 @@ def test_a_gated_diff_judges_the_run_that_is_meant_or_none(
 ):
     staging.run()
     staging.run()
-    staging.service.commits.clear()
+    staging.service.commits |= {name: [commit(name, 9)] for name in "abc"}
     for run_flags in later_runs:
         staging.run(*run_flags)
     assert matchrun("diff", "--fail-on-regression", *flags).code == code

@@ -79,6 +79,22 @@ def test_a_loss_between_a_live_index_and_a_corpus_is_not_blamed_on_the_matcher(s
     assert matchrun("diff", "live", "fixed", "--fail-on-regression").code == 2
 
 
+def test_a_loss_between_two_services_that_each_loaded_the_corpus_is_in_doubt(site, matchrun):
+    def reworded(commit, score):
+        return score - (30 if "login" in commit["commit_message"] else 3)
+
+    def judge(*flags):
+        matchrun("run", "--target", "other", *flags)
+        return matchrun("diff", "first", "other", "--fail-on-regression").code
+
+    site.load()
+    matchrun("run", "--label", "first")
+    with IndexingService() as other:
+        assert site.load("--url", other.url).code == 0
+        other.rescore = site.service.rescore = reworded
+        assert (judge("--url", other.url), judge("--url", site.service.url)) == (2, 1)
+
+
 def test_corpora_that_grew_apart_or_shrank_do_not_disturb_each_other(watched, matchrun):
     shutil.copy("corpus.json", "ours.json")
     watched.grow("paint it", "--corpus", "ours.json")

@@ -101,7 +101,9 @@ async def test_a_filtered_run_says_that_it_has_not_seen_all_the_evidence(team):
     team.has_many(2)
     assert (await team.judges(c0="", c1="c1 new:80"))[0] == 2
     report = await team.gate(case_ids=["c0"])
-    assert (report.exit_code, "Run every case" in str(report)) == (1, True)
+    assert (report.exit_code, "Run every case" in str(report)) == (2, True)
+    team.lists["c0"] = "c0:60"  # No other index changes a commit's score.
+    assert (await team.gate(case_ids=["c0"])).exit_code == 1
 
 
 async def test_on_a_scale_of_one_a_point_is_a_hundredth(team):
@@ -167,7 +169,7 @@ def test_a_case_whose_meeting_has_other_members_is_in_doubt(staging):
     grouped = [case(name, meeting_group="m") for name in "ab"]
     staging.use_cases(*grouped, case("c"))
     staging.start_baseline()
-    staging.spoil("a")
+    staging.service.commits["a"] = [commit("a", 9)]
     assert (staging.gate().code, staging.gate("--case", "a").code) == (1, 1)
     staging.use_cases(*grouped, case("c"), case("d", meeting_group="m"))
     result = staging.gate("--json")

@@ -20,7 +20,6 @@ from matchrun.scoring.outcomes import ROUNDING, Outcome
 from matchrun.scoring.statistics import Pairs
 
 FIX_IT = Step("Fix it, or take the trade", "accept")
-_ASK_ALL = Step("Run every case, since another list may show that the index changed")
 
 
 class Loss(NamedTuple):
@@ -63,12 +62,19 @@ class Doubt(NamedTuple):
     name: str
     has_evidence: Callable[[Diff, Pairs], bool]
     """It gets both outcomes of each case that was asked alike and whose list differs."""
+    next_step: Step | None = None
+    """By default, to label the commits that came in, or else to accept the run."""
 
 
 def _index_may_have_changed(diff: Diff, moved: Pairs) -> bool:
     # A list in quarantine may show a new commit, though it is never held against the matcher.
     grown = (c.pair for c in diff.changes if c.is_comparable and c.pair and c.arrivals)
     return _another_index_would_do(diff, moved) and any(_scored_alike(diff, grown))
+
+
+def _a_filter_may_hide_new_commits(diff: Diff, moved: Pairs) -> bool:
+    """One can crowd an expected commit out of the pool, and come only into other cases' lists."""
+    return bool(diff.new.filters and moved) and _another_index_would_do(diff, moved)
 
 
 def _another_index_would_do(diff: Diff, moved: Pairs) -> bool:
@@ -113,11 +119,23 @@ def _corpus_differs(diff: Diff, _moved: Pairs) -> bool:
     return bool(old and new and old != new)
 
 
+def _loaded_apart(diff: Diff, _moved: Pairs) -> bool:
+    """Gemini words the summaries anew for each service that loads a corpus."""
+    urls = {side.header.target.url for side in (diff.old, diff.new) if side.header and side.corpus}
+    return len(urls) > 1
+
+
 DOUBTS = (
     Doubt("the cassette has other summaries", _summaries_were_recorded_again),
     Doubt("the index may have changed", _index_may_have_changed),
     Doubt("ties fell differently", _ties_fell_differently),
     Doubt("the two sides did not search one corpus", _corpus_differs),
+    Doubt("each service has its own summaries of the corpus", _loaded_apart),
+    Doubt(
+        "a list outside the filter may show that the index changed",
+        _a_filter_may_hide_new_commits,
+        Step("Run every case"),
+    ),
 )
 CASE_CHANGED = "the case changed"
 
@@ -200,14 +218,13 @@ def losses(diff: Diff) -> Iterator[Finding]:
 def _of_unchanged_cases(diff: Diff, differing: Sequence[Change]) -> list[Finding]:
     found = [*_of_cases(differing), *(_of_a_drop(drop, diff) for drop in diff.drift.drops)]
     moved = [pair for change in differing if (pair := change.pair)]
-    doubt = next((d.name for d in DOUBTS if found and d.has_evidence(diff, moved)), None)
+    doubt = next((d for d in DOUBTS if found and d.has_evidence(diff, moved)), None)
     if doubt is None:
-        is_narrow = diff.new.filters and _another_index_would_do(diff, moved)
-        return [finding._replace(next_step=_ASK_ALL) for finding in found] if is_narrow else found
+        return found
     step = Step("If the matcher is unchanged, take this run", "accept")
     if at_issue := len(commits_at_issue(diff, found)):
         step = Step(f"Label the {counted(at_issue, 'commit')} that came in", "cases review")
-    return [finding.in_doubt(doubt)._replace(next_step=step) for finding in found]
+    return [f.in_doubt(doubt.name)._replace(next_step=doubt.next_step or step) for f in found]
 
 
 def _of_cases(changes: Sequence[Change]) -> Iterator[Finding]:
