@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from matchrun.commits.git import Repository
-from matchrun.commits.patches import Clones, read_patches
+from matchrun.commits.clones import open_clones
+from matchrun.commits.patches import read_patches
 from matchrun.corpus import Batch, Corpus, read_corpus
 from matchrun.plumbing.files import bundled
 from tests.support.builders import case, read, write
@@ -16,7 +16,7 @@ CODE = "def outer():\n" + "".join(f"    step_{n}()\n" for n in range(12))
 
 
 def patches(path, *hashes):
-    return list(read_patches(Clones([Repository(path)]).require(hashes)))
+    return list(read_patches(open_clones([str(path)]).require(hashes)))
 
 
 def test_a_commit_is_its_whole_message_and_each_file_from_its_first_hunk(repo):

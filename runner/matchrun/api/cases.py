@@ -10,8 +10,8 @@ from typing_extensions import TypedDict
 from matchrun.api.inputs import Cases, cases_from, read_any_run
 from matchrun.cases.case import Case
 from matchrun.cases.selection import Selection
+from matchrun.commits.clones import Clone, open_clones
 from matchrun.curation.case_files import cases_in, merge_into
-from matchrun.curation.checkouts import Checkout, open_checkouts
 from matchrun.curation.exporting import as_sheet
 from matchrun.curation.importing.importer import check_entries, read_source
 from matchrun.curation.importing.source import Offer, Source
@@ -94,8 +94,8 @@ def import_cases(
     out, taking = Path(out), read(Taking, keywords)
     if out.exists() and not append:
         raise InputError(f"{out}: exists already; name a new file, or add to it with --append")
-    checkouts = open_checkouts([str(repo)] if isinstance(repo, str | Path) else map(str, repo))
-    offers, source = check_entries(read_source(Path(file), checkouts, encoding, sheet))
+    clones = open_clones([str(repo)] if isinstance(repo, str | Path) else map(str, repo))
+    offers, source = check_entries(read_source(Path(file), clones, encoding, sheet))
     if source.problems or not offers:
         raise InputError.listing(file, source.problems or ["no row below the header"])
     return _merged(out, source, offers, _taken(taking, out))
@@ -179,7 +179,7 @@ def cards_for(
     runs: Sequence[RunName],
     place: Place,
     *,
-    searched: Sequence[Checkout] = (),
+    searched: Sequence[Clone] = (),
     top_k: int = 0,
     labelled: bool = False,
     against: RunName | None = None,
@@ -191,7 +191,7 @@ def cards_for(
     """
     read_runs = [*map(read_run, dict.fromkeys(locate(run, place) for run in runs or (None,)))]
     pooled = [from_run(run, cases) for run in read_runs]
-    pooled += [from_bm25(checkout, cases, top_k) for checkout in searched]
+    pooled += [from_bm25(clone, cases, top_k) for clone in searched]
     cards = pool(cases, pooled, labelled=labelled)
     if against is None:
         return cards

@@ -8,8 +8,8 @@ from matchrun.answers import Answer
 from matchrun.api.inputs import Cases, cases_from
 from matchrun.batch.workers import Job, StopRunError, workers_for
 from matchrun.cases.case import Case
+from matchrun.commits.clones import open_clones
 from matchrun.corpus import read_corpus
-from matchrun.curation.checkouts import open_clones
 from matchrun.matchers.base import Matcher
 from matchrun.matchers.failures import FatalError
 from matchrun.matchers.whylog.started.matcher import StartedOnCorpus, StartedWhyLog

@@ -2,11 +2,9 @@
 
 from pathlib import Path
 
-from matchrun.commits.catalogue import Catalogue
+from matchrun.commits.clones import Clone
 from matchrun.commits.history import in_folder
-from matchrun.commits.patches import too_shallow
 from matchrun.corpus import Corpus, read_corpus, write_corpus
-from matchrun.curation.checkouts import open_repository
 from matchrun.options import Searching
 from matchrun.plumbing import log
 from matchrun.plumbing.errors import InputError
@@ -22,22 +20,22 @@ def add_to_corpus(
     were new. Raises `MatchrunError` for bad input, such as a shallow clone.
     """
     (repository_id,) = read(Searching, {"repository_id": [repository_id]})["repository_id"]
-    path, repository = Path(corpus), open_repository(str(repo))[0]
+    path, clone = Path(corpus), Clone(str(repo))
     before = read_corpus(path) if path.exists() else Corpus(path)
-    tip, catalogue = repository.resolve(until or "HEAD"), Catalogue(repository)
-    if repository.cut_off().intersection(catalogue.history_of(tip)):
-        raise too_shallow(repository, "the older commits")
-    plain = catalogue.history_of("--no-merges", "--date-order", tip)
-    own = in_folder(repository, plain)
+    tip = clone.resolve(until or "HEAD")
+    if clone.cut_off().intersection(clone.history_of(tip)):
+        raise clone.too_shallow("the older commits")
+    plain = clone.history_of("--no-merges", "--date-order", tip)
+    own = in_folder(clone, plain)
     after = before.with_commits(repository_id, (commit for commit in plain if commit in own))
     if not after.batches:
         raise InputError(f"{repo}: has no commit to add")
     if after is before:
         return 0
     new = after.batches[-1].commits
-    if aside := set(new) - catalogue.indexed:
+    if aside := set(new) - clone.indexed:
         log.warning(
-            f"{catalogue.default_branch} lacks {len(aside):,} of these commits; "
+            f"{clone.default_branch} lacks {len(aside):,} of these commits; "
             "after a squash or a rebase, other clones could not load the corpus"
         )
     write_corpus(after)

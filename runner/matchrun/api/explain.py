@@ -21,10 +21,10 @@ from matchrun.api.evaluate import evaluate
 from matchrun.api.inputs import Cases
 from matchrun.cases.case import HOLDOUT, Case
 from matchrun.cases.selection import Selection
+from matchrun.commits.clones import Clones, open_clones
 from matchrun.commits.history import read_log, with_changes
-from matchrun.commits.patches import NEVER_INDEXED, Clones
+from matchrun.commits.patches import NEVER_INDEXED
 from matchrun.corpus import Corpus, read_corpus
-from matchrun.curation.checkouts import open_clones
 from matchrun.matchers.base import Matcher
 from matchrun.matchers.bm25 import built_in, resolve_tip
 from matchrun.matchers.calls import MatchFunction
@@ -76,7 +76,7 @@ async def explain(
     outcomes = [outcome for outcome in report.outcomes if outcome.case.case_id in ids]
     wanted = [o.case for o in outcomes if is_a_miss(o) or o.case.case_id in named]
     clones, corpus = open_clones(chosen["repo"]), _corpus_of(recording.header, chosen["corpus"])
-    repo = next((repository.path for repository in clones.repositories), None)
+    repo = next((repository.path for repository in clones), None)
     matcher = _probe_matcher(probe, recording.header, repo) if probe else None
     if matcher and recording.header and recording.header.options["corpus"]:
         matcher = _on_the_corpus(matcher, corpus, chosen)
@@ -86,7 +86,7 @@ async def explain(
     subjects = {commit: subject for commit in hashes if (subject := evidence.subject_of(commit))}
     if recording.header and recording.header.target.matcher:
         subjects |= subjects_in_the_sample(hashes)
-    for repository in clones.repositories:
+    for repository in clones:
         subjects |= subjects_in(repository, hashes)
     controls = _controls(clones, corpus, [case for case in wanted if case.should_match])
 
@@ -145,13 +145,13 @@ def _read(paths: Iterable[Path], beside: Run) -> Iterator[Run]:
 
 def _controls(clones: Clones, corpus: Corpus | None, cases: Sequence[Case]) -> dict[str, Control]:
     """BM25 searches what the run did: the corpus, or else each clone's history."""
-    if not (cases and clones.repositories):
+    if not (cases and clones):
         return {}
     if corpus:
         homes = clones.homes_of(dict.fromkeys(entry.commit for entry in corpus.entries))
         logs = {r: read_log(r, "--no-walk", only=held) for r, held in homes.items() if held}
     else:
-        logs = {r: read_log(r, resolve_tip(r)) for r in clones.repositories}
+        logs = {r: read_log(r, resolve_tip(r)) for r in clones}
     return controls_of(cases, [c for r, commits in logs.items() for c in with_changes(r, commits)])
 
 

@@ -8,10 +8,8 @@ from pathlib import Path
 from typing import NamedTuple, Unpack
 
 from matchrun.batch.workers import StopRunError, ending
-from matchrun.commits.git import Repository
-from matchrun.commits.patches import Clones
+from matchrun.commits.clones import open_clones
 from matchrun.corpus import Corpus, Entry, read_corpus, write_corpus
-from matchrun.curation.checkouts import open_clones
 from matchrun.gate.baseline import read_baseline
 from matchrun.matchers.base import Matcher, Setup
 from matchrun.matchers.retrying import Retrier
@@ -79,7 +77,7 @@ async def load_corpus(
             async with ending(session, retrier):
                 due, doubtful = await loader.plan()
                 if not dry_run:
-                    folders = (str(each.path.resolve()) for each in clones.repositories)
+                    folders = (str(each.path.resolve()) for each in clones)
                     record.note(None, clones="\n".join(folders))
                     _recall_summaries(earlier.entries if earlier else (), record, folder)
                     if due or doubtful:
@@ -134,7 +132,7 @@ def on_corpus(
     if not places:  # A run seldom needs them, and does without those that are gone.
         with suppress(InputError):
             remembered = record.get(None, "clones").splitlines()
-            places, clones = remembered, Clones([Repository(Path(each)) for each in remembered])
+            places, clones = remembered, open_clones(remembered)
     loaded = Loaded(record, _load_command(service, corpus, places or ["."], place))
     return CorpusMatcher(service, record.applied_to(corpus), clones, loaded)
 

@@ -24,10 +24,10 @@ from matchrun.cli.options import with_flags
 from matchrun.cli.settings import CaseFile, case_file, load_settings, place_of
 from matchrun.cli.signals import run_until_signal
 from matchrun.cli.streams import emit, emit_lines, progress_bar
+from matchrun.commits.clones import Clone, open_clones
 from matchrun.corpus import read_corpus
 from matchrun.curation.case_files import write_cases
 from matchrun.curation.checking import check_cases
-from matchrun.curation.checkouts import open_checkouts, open_repository
 from matchrun.curation.mining import mine_cases
 from matchrun.curation.reviewing.review import listing, open_case_file, outcome, review_in_terminal
 from matchrun.options import Asking, Filter, OnCorpus, Place
@@ -82,7 +82,7 @@ def import_(
             file,
             out,
             append=append,
-            repo=_clones(repo),
+            repo=_places(repo),
             encoding=encoding,
             sheet=sheet,
             **only(Taking, flags),
@@ -142,13 +142,13 @@ class CheckFlags(CaseFile, OnCorpus):
 def check(branch: Branch = None, target: o.Target = None, **flags: Unpack[CheckFlags]) -> None:
     """Check a case file, and with --repo or --corpus that WhyLog can find each expected commit."""
     settings = load_settings({**flags, "target": target})
-    path, checkouts = case_file(settings), open_checkouts(settings["repo"], branch)
+    path, clones = case_file(settings), open_clones(settings["repo"], branch)
     corpus = read_corpus(Path(settings["corpus"])) if settings["corpus"] else None
     golden = read_cases(path)
-    problems, advice = check_cases(golden, checkouts, corpus, settings["repository_id"])
+    problems, advice = check_cases(golden, clones, corpus, settings["repository_id"])
     emit_lines(f"problem: {line}" for line in problems)
     emit_lines(f"advice: {line}" for line in advice)
-    unchecked = "" if checkouts or corpus else " The hashes were not checked: that needs --repo."
+    unchecked = "" if clones or corpus else " The hashes were not checked: that needs --repo."
     totals = f"{counted(len(golden), 'case')}, {counted(len(problems), 'problem')}"
     emit_lines([f"{path}: {totals}.{unchecked}"])
     raise typer.Exit(Exit.FAILED if problems else Exit.OK)
@@ -172,12 +172,11 @@ def mine(
 ) -> None:
     """Make cases out of the changes in a git history."""
     refuse_existing(out)
-    if len(clones := _clones(repo)) != 1:
+    if len(places := _places(repo)) != 1:
         raise InputError("name the one history to mine with --repo DIR")
-    repository, its_id = open_repository(clones[0])
-    cases, description = mine_cases(
-        repository, until, limit, its_id if repository_id is None else repository_id
-    )
+    clone = Clone(places[0])
+    its_id = clone.repository_id if repository_id is None else repository_id
+    cases, description = mine_cases(clone, until, limit, its_id)
     write_cases(out, cases, description)
     no_match = sum(not case.should_match for case in cases)
     emit_lines([f"{out}: {counted(len(cases), 'case')}, of which {no_match:,} no-match."])
@@ -212,8 +211,8 @@ def review(
         raise InputError("--bm25 goes with --repo")
     file = open_case_file(case_file(settings), labelled_by)
     chosen = Selection.of(flags).require(list(file.cases.values()))
-    checkouts = open_checkouts(settings["repo"], branch)
-    searched, top_k, saved = checkouts if bm25 else (), settings["top_k"], 0
+    clones = open_clones(settings["repo"], branch)
+    searched, top_k, saved = clones if bm25 else (), settings["top_k"], 0
     cards = cards_for(
         chosen,
         runs or (),
@@ -225,7 +224,7 @@ def review(
         max_drop=settings["max_drop"],
     )
     if cards and sys.stdin.isatty() and sys.stdout.isatty():
-        saved = review_in_terminal(file, cards, checkouts)
+        saved = review_in_terminal(file, cards, clones)
     else:
         emit_lines(listing(file, cards))
     emit_lines([outcome(file, cards, saved)])
@@ -237,5 +236,5 @@ def schema() -> None:
     emit(pretty_json(case_file_schema()))
 
 
-def _clones(flag: list[str] | str | None) -> list[str]:
+def _places(flag: list[str] | str | None) -> list[str]:
     return list(load_settings({"repo": flag})["repo"])

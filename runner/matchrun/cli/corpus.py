@@ -12,7 +12,7 @@ from matchrun.cli.options import with_flags
 from matchrun.cli.settings import corpus_file, load_settings
 from matchrun.cli.streams import choose_log, confirmed, emit_lines, progress_bar
 from matchrun.cli.targets import configured_matcher, run_with
-from matchrun.curation.checkouts import open_repository
+from matchrun.commits.clones import Clone
 from matchrun.options import Asking, Connecting, OnCorpus, Place
 from matchrun.plumbing.errors import InputError
 from matchrun.plumbing.options import only
@@ -41,7 +41,7 @@ def add(
     """Write or extend a corpus with the commits of a history. It holds hashes, and no code."""
     settings = load_settings({**flags, "target": target, "repository_id": repository_id})
     path, places = corpus_file(settings), list(settings["repo"])
-    ids = [open_repository(place)[1] for place in places]
+    ids = [Clone(place).repository_id for place in places]
     if ids == [None] and len(settings["repository_id"]) == 1:
         ids = [*settings["repository_id"]]
     elif len(places) > 1 and (repository_id is not None or until):

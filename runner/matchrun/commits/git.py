@@ -26,11 +26,13 @@ _BARE_CONFIG = "[core]\nbare = true\nrepositoryFormatVersion = 1\n[extensions]\n
 class Repository:
     def __init__(self, path: Path) -> None:
         self.path = path
-        questions = ("--git-path", "objects", "--git-path", "shallow", "--show-object-format")
-        answers = self.text("rev-parse", *questions, "--show-prefix").split("\n")
+        answers = self.text(
+            *("rev-parse", "--git-path", "objects", "--git-path", "shallow"),
+            *("--show-object-format", "--is-bare-repository", "--show-prefix"),
+        ).split("\n")
         self._objects, self._shallow = (path.resolve() / name for name in answers[:2])
-        self._hash_function = answers[2]
-        self.folder = answers[3]
+        self._hash_function, self.is_bare = answers[2], answers[3] == "true"
+        self.folder = answers[4]
         """Such as `ai/`, where `path` is one folder of a monorepo. Otherwise it is empty."""
         # Git looks upward, so any stray folder would pass for the checkout round it.
         if self.folder and not self.text("ls-files", "--", "."):

@@ -4,8 +4,10 @@ import os
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import dataclass, replace
-from itertools import chain, islice
+from functools import partial
+from itertools import chain
 
 from matchrun.commits.git import Repository
 
@@ -16,12 +18,13 @@ CHECKED_OUT = ("--ignore-missing", "HEAD")
 
 _MOST_BYTES_READ = 50_000
 _COMMITS_PER_PROCESS = 1000
+_MARK = b"\0\n"  # No message holds it, and no line of a diff.
 _SUBTREE = "^git-subtree-dir: "
 _IDENTIFIER = re.compile(r"[^\W\d]\w{1,59}")
 _MACHINE_WRITTEN = re.compile(rb"(\.lock|-lock\.\w+|\.sum|\.min\.\w+|\.map|\.svg)\"?$| b/vendor/")
 # The last three are today's defaults, which other versions of git need not share.
-PATCH_OPTIONS = (
-    *("--no-walk=unsorted", "--stdin", "--patch", "--root", "--find-renames"),
+DIFF_OPTIONS = (
+    *("--no-walk=unsorted", "--stdin", "--root", "--find-renames"),
     *("-l1000", "--diff-algorithm=myers", "--indent-heuristic"),
 )
 
@@ -59,6 +62,25 @@ def read_log(repository: Repository, *revisions: str, only: Iterable[str] = ()) 
     return commits
 
 
+def log_changes(
+    repository: Repository, hashes: Iterable[str], *options: str, largest_file: str = "512m"
+) -> Iterator[tuple[Commit, Iterator[bytes]]]:
+    """Each commit, and the lines that `git log` prints for it. Read them before the next commit.
+
+    Git skips a file above `largest_file` as it does a binary one.
+    """
+    lines = repository.diffs(
+        *("-c", f"core.bigFileThreshold={largest_file}"),
+        *("log", *DIFF_OPTIONS, *options, "--format=%x00%n%H%n%B%n%x00"),
+        hashes=hashes,
+    )
+    with closing(lines):
+        next(lines, None)
+        while heading := b"".join(iter(lines.__next__, _MARK)):
+            own, _, message = heading.decode("utf-8", "replace").partition("\n")
+            yield Commit(own, message.rstrip()), iter(lines.__next__, _MARK)
+
+
 def in_folder(repository: Repository, hashes: Collection[str]) -> set[str]:
     """Those that belong to the repository's folder, which is all of them outside a monorepo.
 
@@ -92,32 +114,20 @@ def with_changes(repository: Repository, commits: Sequence[Commit]) -> list[Comm
     ]
     pool = ThreadPoolExecutor(min(os.cpu_count() or 1, 8))
     try:
-        read = pool.map(lambda batch: list(_read_changes(repository, batch)), batches)
-        return list(chain.from_iterable(read))
+        return list(chain.from_iterable(pool.map(partial(_read_changes, repository), batches)))
     finally:
         pool.shutdown(cancel_futures=True)
 
 
-def _read_changes(repository: Repository, commits: Sequence[Commit]) -> Iterator[Commit]:
-    lines = repository.diffs(
-        *("-c", "core.bigFileThreshold=512k"),  # Git skips a larger file as it does a binary.
-        *("log", *PATCH_OPTIONS, "--raw", "--unified=0", "--format=%x01"),
-        hashes=(commit.hash for commit in commits),
-    )
-    for commit, (paths, changed) in zip(commits, _split_patches(lines), strict=True):
-        found = dict.fromkeys(_IDENTIFIER.findall(changed.decode("utf-8", "replace")))
-        yield replace(
-            commit,
-            paths=[path.decode("utf-8", "replace") for path in paths[:MOST_PATHS]],
-            identifiers=list(islice(found, MOST_IDENTIFIERS)),
-        )
+def _read_changes(repository: Repository, commits: Sequence[Commit]) -> list[Commit]:
+    hashes = (commit.hash for commit in commits)
+    log = log_changes(repository, hashes, "--raw", "--unified=0", largest_file="512k")
+    return [_with_patch(commit, lines) for commit, (_, lines) in zip(commits, log, strict=True)]
 
 
-def _split_patches(lines: Iterator[bytes]) -> Iterator[tuple[list[bytes], bytearray]]:
-    """Each commit's paths, and the start of the lines that it added and removed."""
-    next(lines, None)
-    paths: list[bytes] = []
-    changed, wanted, in_hunk = bytearray(), True, False
+def _with_patch(commit: Commit, lines: Iterator[bytes]) -> Commit:
+    """The identifiers are from the start of the lines that it added and removed."""
+    paths, changed, wanted, in_hunk = [], bytearray(), True, False
     for line in lines:
         start = line[:1]
         if start in b"+-":
@@ -128,8 +138,6 @@ def _split_patches(lines: Iterator[bytes]) -> Iterator[tuple[list[bytes], bytear
         elif line.startswith(b"diff "):
             wanted, in_hunk = not _MACHINE_WRITTEN.search(line), False
         elif start == b":":
-            paths.append(line.rstrip(b"\n").rpartition(b"\t")[2])
-        elif start == b"\x01":
-            yield paths, changed
-            paths, changed, in_hunk = [], bytearray(), False
-    yield paths, changed
+            paths.append(line.rstrip(b"\n").rpartition(b"\t")[2].decode("utf-8", "replace"))
+    found = dict.fromkeys(_IDENTIFIER.findall(changed.decode("utf-8", "replace")))
+    return replace(commit, paths=paths[:MOST_PATHS], identifiers=list(found)[:MOST_IDENTIFIERS])

@@ -1,38 +1,46 @@
 """Questions about commits, each answered by a git process or two."""
 
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
 from matchrun.commits.git import Repository
-from matchrun.commits.history import PATCH_OPTIONS, read_log
+from matchrun.commits.history import DIFF_OPTIONS, Commit, log_changes, read_log
 from matchrun.plumbing.errors import InputError
 
 _CHANGED_LINE = re.compile(rb"(?!\+\+\+ |--- )[+-].*[\w\x80-\xff]")
 
 
-def object_kinds(repository: Repository, names: Sequence[str]) -> dict[str, tuple[str, str]]:
+def object_kinds(repository: Repository, names: Collection[str]) -> dict[str, tuple[str, str]]:
     """For each hash or prefix, its full hash and its type, or `missing` or `ambiguous`."""
-    lines = repository.text("cat-file", "--batch-check", stdin=names).splitlines()
-    fields = (line.split() for line in lines)
+    answer = repository.text("cat-file", "--batch-check", stdin=names) if names else ""
+    fields = (line.split() for line in answer.splitlines())
     return {name: (found[0], found[1]) for name, found in zip(names, fields, strict=True)}
 
 
+def find_commits(repository: Repository, names: Collection[str]) -> dict[str, Commit]:
+    """For each hash or prefix that names one commit, reachable or not."""
+    kinds = object_kinds(repository, names)
+    hashes = {name: full for name, (full, kind) in kinds.items() if kind == "commit"}
+    log = read_log(repository, "--no-walk", only=hashes.values()) if hashes else []
+    commits = {commit.hash: commit for commit in log}
+    return {name: commits[full] for name, full in hashes.items()}
+
+
 def touched_paths(repository: Repository, hashes: Collection[str]) -> dict[str, frozenset[str]]:
-    options = ("--no-walk=unsorted", "--stdin", "--root", "--no-renames", "--name-only")
-    lines = repository.diffs("log", *options, "--format=%x00%H", hashes=hashes)
-    text = b"".join(lines).decode("utf-8", "replace")
-    records = (record.strip().split("\n") for record in text.split("\0")[1:])
-    return {own: frozenset(filter(None, paths)) for own, *paths in records}
+    return {
+        commit.hash: frozenset(b"".join(lines).decode("utf-8", "replace").split("\n")) - {""}
+        for commit, lines in log_changes(repository, hashes, "--no-renames", "--name-only")
+    }
 
 
 def patch_ids(repository: Repository, hashes: Collection[str]) -> dict[str, str]:
     """Equal for commits that make the same change. A merge or an empty commit has none."""
     if not hashes:
         return {}
-    options = (*PATCH_OPTIONS, "--full-index", "--unified=1", "--format=commit %H")
+    options = (*DIFF_OPTIONS, "--full-index", "--unified=1", "--format=commit %H")
     patches = repository.diffs("log", *options, hashes=hashes)
     pairs = (
         line.decode().split() for line in repository.lines("patch-id", "--stable", stdin=patches)
@@ -42,14 +50,10 @@ def patch_ids(repository: Repository, hashes: Collection[str]) -> dict[str, str]
 
 def changed_lines(repository: Repository, hashes: Collection[str]) -> dict[str, set[bytes]]:
     """The lines that each commit adds or removes, with their sign. Lines without a word are out."""
-    changed: dict[str, set[bytes]] = {}
-    own: set[bytes] = set()
-    for line in repository.diffs("log", *PATCH_OPTIONS, "-U0", "--format=%x01%H", hashes=hashes):
-        if line.startswith(b"\x01"):
-            own = changed.setdefault(line[1:].decode().strip(), set())
-        elif _CHANGED_LINE.match(line):
-            own.add(line[:1] + line[1:].strip())
-    return changed
+    return {
+        commit.hash: {line[:1] + line[1:].strip() for line in lines if _CHANGED_LINE.match(line)}
+        for commit, lines in log_changes(repository, hashes, "--unified=0")
+    }
 
 
 def people(repository: Repository, revision: str) -> set[str]:
@@ -77,7 +81,6 @@ MOST_BYTES_OF_A_LINE = 600
 
 
 class CommitDetails(NamedTuple):
-    hash: str
     subject: str
     body: str
     paths: list[str]
@@ -88,18 +91,15 @@ class CommitDetails(NamedTuple):
 def read_details(repositories: Iterable[Repository], name: str) -> CommitDetails | None:
     """The commit with this hash or prefix, from the first repository that has it."""
     for repository in repositories:
-        full, kind = object_kinds(repository, [name])[name]
-        if kind == "commit":
-            (commit,) = read_log(repository, "--no-walk", full)
+        if commit := find_commits(repository, [name]).get(name):
             body = commit.message.partition("\n")[2].strip()
-            paths = sorted(touched_paths(repository, [full])[full])
-            return CommitDetails(full, commit.subject, body, paths, _diff(repository, full))
+            paths = sorted(touched_paths(repository, [commit.hash])[commit.hash])
+            return CommitDetails(commit.subject, body, paths, _diff(repository, commit.hash))
     return None
 
 
 def _diff(repository: Repository, commit: str) -> list[str]:
-    options = (*PATCH_OPTIONS, "--unified=2", "--format=")
-    lines = repository.diffs("log", *options, hashes=[commit])
+    lines = repository.diffs("log", *DIFF_OPTIONS, "--unified=2", "--format=", hashes=[commit])
     return [
         line[:MOST_BYTES_OF_A_LINE].rstrip(b"\r\n").decode("utf-8", "replace")
         for line in islice(lines, MOST_DIFF_LINES)

@@ -1,9 +1,8 @@
 """Reading commits as people write them: hashes and commit URLs, perhaps changed by Excel."""
 
 import re
-from collections.abc import Sequence
 
-from matchrun.curation.checkouts import Checkout, commits_starting_with
+from matchrun.commits.clones import Clones
 from matchrun.plumbing.hashes import HASH_PATTERN, MIN_HASH_DIGITS
 from matchrun.plumbing.text import shorten, some_of
 
@@ -22,9 +21,9 @@ def split_references(cell: str) -> list[str]:
     return [word for word in words if word.strip("-\u2013\u2014")]
 
 
-def read_reference(written: str, checkouts: Sequence[Checkout] = ()) -> str:
+def read_reference(written: str, clones: Clones) -> str:
     """
-    The hash that a hash or URL stands for: the full one, if there are checkouts to look in.
+    The hash that a hash or URL stands for: the full one, if there are clones to look in.
 
     Raises `ValueError` with the cause when it names no commit, or several.
     """
@@ -37,15 +36,15 @@ def read_reference(written: str, checkouts: Sequence[Checkout] = ()) -> str:
 
     if not spellings:
         raise ValueError(f"{shorten(written, 100)!r} is no commit URL, nor 7 to 64 hex digits")
-    if not checkouts:
+    if not clones:
         if len(digits) < MIN_HASH_DIGITS:
             raise ValueError(f"{digits} is too short, and may have lost a leading zero; {AS_TEXT}")
         return digits
-    fits = [full for each in spellings for full in commits_starting_with(each, checkouts)]
+    fits = [full for each in spellings for full in clones.starting_with(each)]
     if len(fits) > 1:
         raise ValueError(f"{digits} is ambiguous: it fits {some_of(fits)}")
     if not fits:
-        folders = " or ".join(str(checkout.path) for checkout in checkouts)
+        folders = " or ".join(str(clone.path) for clone in clones)
         raise ValueError(f"{digits} is on no branch or tag of {folders}")
     return fits[0]
 

@@ -1,7 +1,6 @@
 """Reading a file as a source of cases, and checking any source's entries."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,7 +9,7 @@ from matchrun.cases.case import KEYS
 from matchrun.cases.meetings import TEXT_KEYS, refused_items, skipped_items
 from matchrun.cases.reader import clashing, read_case, read_cases
 from matchrun.cases.values import canonical_tag
-from matchrun.curation.checkouts import Checkout
+from matchrun.commits.clones import Clones
 from matchrun.curation.importing.merging import spare_ids
 from matchrun.curation.importing.sheet import read_sheet
 from matchrun.curation.importing.source import IMPORTED, Entry, Offer, Source, derived_id
@@ -26,13 +25,11 @@ _KEPT_KEYS = ("application_title", "application_reasons", "application_id")
 _OF_THE_BACK_END = {"decision_id", "decision_reasons", "commit_count", "repository_name"}
 
 
-def read_source(
-    path: Path, checkouts: Sequence[Checkout], encoding: str | None, sheet: str | None
-) -> Source:
+def read_source(path: Path, clones: Clones, encoding: str | None, sheet: str | None) -> Source:
     """A spreadsheet, a meeting analysis or a case file. Raises `InputError` if it is none."""
     raw = read_bytes(path)
     if path.suffix.lower() != ".json" and not _JSON_START.match(raw):
-        return read_sheet(raw, str(path), checkouts, encoding, sheet)
+        return read_sheet(raw, str(path), clones, encoding, sheet)
     try:
         if nested_too_deep(content := parse_json(raw)):
             raise JsonError(TOO_DEEP)

@@ -2,13 +2,13 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from matchrun.cases.case import ACCEPTED, DISTRACTOR, EXPECTED, KEYS, LABEL_KEYS, WRONG, Role
 from matchrun.cases.meetings import STEPS
 from matchrun.cases.values import canonical_id, canonical_tag
-from matchrun.curation.checkouts import Checkout
+from matchrun.commits.clones import Clones
 from matchrun.curation.importing.source import Entry, Source, derived_id
 from matchrun.curation.importing.speakers import is_speaker_key, without_speakers
 from matchrun.curation.references import may_have_lost_zeros, read_reference, split_references
@@ -56,14 +56,14 @@ def key_of(heading: str) -> str:
 
 
 def read_sheet(
-    raw: bytes, name: str, checkouts: Sequence[Checkout], encoding: str | None, sheet: str | None
+    raw: bytes, name: str, clones: Clones, encoding: str | None, sheet: str | None
 ) -> Source:
     table = parse_table(
         raw, name, [_TITLE], known=OWN_COLUMNS, key=key_of, encoding=encoding, sheet=sheet
     )
     by_line, problems = {}, []
     for row in table.rows:
-        values, found = _read_row(row, table, checkouts)
+        values, found = _read_row(row, table, clones)
         problems += [f"line {row.line}: {problem}" for problem in found]
         if not found:
             by_line[row.line] = values
@@ -73,18 +73,16 @@ def read_sheet(
             entries.append(_as_one_case(case_id, rows, table))
         except ValueError as error:
             problems.append(str(error))
-    source = Source(name, entries, list(_notices(table, checkouts)), problems)
+    source = Source(name, entries, list(_notices(table, clones)), problems)
     return without_speakers(source, [entry.values for entry in entries])
 
 
-def _read_row(
-    row: Row, table: Table, checkouts: Sequence[Checkout]
-) -> tuple[JsonObject, list[str]]:
+def _read_row(row: Row, table: Table, clones: Clones) -> tuple[JsonObject, list[str]]:
     values, problems = {}, []
     for key, cell in row.cells.items():
         try:
             if cell and (key in LABEL_KEYS.values() or (key == CANDIDATE and row.cells.get(LABEL))):
-                values[key] = _commits(cell, table.links.get((row.line, key)), checkouts)
+                values[key] = _commits(cell, table.links.get((row.line, key)), clones)
             elif cell and key != SUBJECT:
                 values[key] = read_cell(key, cell)
         except ValueError as error:
@@ -164,12 +162,12 @@ def read_cell(key: str, cell: str) -> Any:
     return _READERS.get(key, str)(from_text(cell))
 
 
-def _commits(cell: str, link: str | None, checkouts: Sequence[Checkout]) -> list[str]:
+def _commits(cell: str, link: str | None, clones: Clones) -> list[str]:
     """A link counts only if the text names no commit: it outlives a correction of the text."""
     if link and not re.search(r"(?i)\b[0-9a-f]{7,64}\b", cell):
         cell = link
     written = split_references(cell.strip("(){}"))
-    return list(dict.fromkeys(read_reference(each, checkouts) for each in written))
+    return list(dict.fromkeys(read_reference(each, clones) for each in written))
 
 
 def _listed(cell: str) -> list[str] | None:
@@ -241,13 +239,13 @@ _READERS: dict[str, Callable[[str], Any]] = {
 }
 
 
-def _notices(table: Table, checkouts: Sequence[Checkout]) -> Iterator[str]:
+def _notices(table: Table, clones: Clones) -> Iterator[str]:
     others = [heading for key, heading in table.columns.items() if key not in OWN_COLUMNS]
     if notes := [heading for heading in others if not is_speaker_key(heading)]:
         yield f"these columns are no key of a case, and are kept as notes: {some_of(notes)}"
     if speakers := list(filter(is_speaker_key, others)):
         yield f"these columns name speakers, and are left out: {some_of(speakers)}"
-    if not checkouts and (lines := [str(row.line) for row in table.rows if _has_a_number(row)]):
+    if not clones and (lines := [str(row.line) for row in table.rows if _has_a_number(row)]):
         yield (
             f"line {some_of(lines)}: a hash without a letter may have lost leading zeros in the "
             "spreadsheet; --repo looks it up"

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from matchrun.answers import Query, Recommendation
 from matchrun.cases.case import Case, Role
+from matchrun.commits.clones import Clone
 from matchrun.commits.history import with_changes
-from matchrun.curation.checkouts import Checkout
 from matchrun.plumbing import log
 from matchrun.plumbing.errors import InputError
 from matchrun.plumbing.hashes import HASH_PATTERN, same_commit
@@ -120,16 +120,15 @@ def from_run(run: Run, cases: Sequence[Case]) -> Rankings:
     return Rankings(f"{run.path.parent.name}/{run.name}", by_case)
 
 
-def from_bm25(checkout: Checkout, cases: Sequence[Case], top_k: int) -> Rankings:
-    """What BM25 finds among the commits of a checkout that WhyLog would index."""
+def from_bm25(clone: Clone, cases: Sequence[Case], top_k: int) -> Rankings:
+    """What BM25 finds among the commits of a clone that WhyLog would index."""
     from matchrun.matchers.bm25 import BM25  # numpy is slow to import.
 
-    catalogue = checkout.catalogue
-    indexed = [commit for commit in catalogue.commits.values() if commit.hash in catalogue.indexed]
-    search = BM25(with_changes(catalogue.repository, indexed))
-    questions = {c.case_id: c.question() for c in cases if checkout.serves(c.repository_ids)}
+    indexed = [commit for commit in clone.commits.values() if commit.hash in clone.indexed]
+    search = BM25(with_changes(clone, indexed))
+    questions = {c.case_id: c.question() for c in cases if clone.serves(c.repository_ids)}
     by_case = {
         case_id: [search(Query(question.title, question.reasons, top_k=top_k))]
         for case_id, question in questions.items()
     }
-    return Rankings(f"BM25 on {checkout.path}", by_case)
+    return Rankings(f"BM25 on {clone.path}", by_case)

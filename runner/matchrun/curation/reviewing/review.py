@@ -6,10 +6,10 @@ from functools import lru_cache, partial
 from pathlib import Path
 
 from matchrun.cases.case import Role
+from matchrun.commits.clones import Clones
 from matchrun.commits.git import user_name
 from matchrun.commits.lookup import read_details
 from matchrun.curation.case_files import CaseFile
-from matchrun.curation.checkouts import Checkout
 from matchrun.curation.references import read_reference
 from matchrun.curation.reviewing.pool import Card
 from matchrun.curation.reviewing.session import Session
@@ -22,7 +22,7 @@ def open_case_file(path: Path, labeller: str | None) -> CaseFile:
     return CaseFile(path, (labeller or "").strip() or user_name(path.parent) or getpass.getuser())
 
 
-def review_in_terminal(file: CaseFile, cards: Sequence[Card], checkouts: Sequence[Checkout]) -> int:
+def review_in_terminal(file: CaseFile, cards: Sequence[Card], clones: Clones) -> int:
     """Returns how many changes were saved."""
     try:
         from matchrun.curation.reviewing.terminal import show
@@ -32,9 +32,8 @@ def review_in_terminal(file: CaseFile, cards: Sequence[Card], checkouts: Sequenc
             "use WSL on Windows, or redirect the output to a file to list what is unlabelled"
         ) from None
 
-    repositories = [checkout.catalogue.repository for checkout in checkouts]
-    lookup = lru_cache(maxsize=64)(partial(read_details, repositories)) if checkouts else None
-    session = Session(file, cards, find=partial(read_reference, checkouts=checkouts))
+    lookup = lru_cache(maxsize=64)(partial(read_details, clones)) if clones else None
+    session = Session(file, cards, find=partial(read_reference, clones=clones))
     show(session, lookup)
     return session.saved
 

@@ -17,7 +17,8 @@ from urllib.parse import quote
 
 import msgspec
 
-from matchrun.commits.patches import Clones, Patch, read_patches
+from matchrun.commits.clones import Clones
+from matchrun.commits.patches import Patch, read_patches
 from matchrun.corpus import Batch, Corpus, Entry
 from matchrun.matchers.failures import AskError, FatalError, TransientError
 from matchrun.matchers.retrying import Attempts, Retrier

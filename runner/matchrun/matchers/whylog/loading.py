@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 
-from matchrun.commits.patches import Clones
+from matchrun.commits.clones import Clones
 from matchrun.corpus import Batch, Corpus, Entry
 from matchrun.matchers.failures import AskError
 from matchrun.matchers.retrying import Retrier

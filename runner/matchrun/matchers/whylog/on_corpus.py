@@ -8,7 +8,7 @@ from msgspec import structs
 
 from matchrun.answers import Answer, Query, Recommendation
 from matchrun.cases.case import Case
-from matchrun.commits.patches import Clones
+from matchrun.commits.clones import Clones
 from matchrun.corpus import Corpus, Entry
 from matchrun.matchers.base import Matcher, Session, Setup, query_of
 from matchrun.matchers.failures import AskError, NextStepError

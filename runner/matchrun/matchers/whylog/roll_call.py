@@ -13,7 +13,8 @@ from typing import TypeVar
 from msgspec import structs
 
 from matchrun.answers import Query, Recommendation
-from matchrun.commits.patches import ChangedFile, Clones, Patch, read_patches
+from matchrun.commits.clones import Clones
+from matchrun.commits.patches import ChangedFile, Patch, read_patches
 from matchrun.corpus import Corpus, Entry
 from matchrun.matchers.failures import AskError, FatalError
 from matchrun.matchers.retrying import Attempts, Retrier

@@ -14,7 +14,8 @@ from msgspec import structs
 
 from matchrun.answers import Answer, Query
 from matchrun.cases.case import Case
-from matchrun.commits.patches import Clones, Patch
+from matchrun.commits.clones import Clones
+from matchrun.commits.patches import Patch
 from matchrun.corpus import Corpus, Entry
 from matchrun.matchers.base import Matcher, Session, Setup
 from matchrun.matchers.failures import AskError, NextStepError, TransientError
