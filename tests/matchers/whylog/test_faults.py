@@ -123,7 +123,7 @@ def test_a_fault_that_no_case_can_escape_stops_the_run_at_once(staging, status, 
         staging.service.fault = lambda call, _: call.is_match and error(status, headers=headers)
         result = staging.run("--concurrency", 2)
     assert (result.code, elsewhere.calls, staging.service.filled) == (3, [], {})
-    assert cause in result.out
+    assert result.out.count(cause) == 1
     assert len(staging.service.asked_titles) <= 2
 
 

@@ -229,7 +229,9 @@ class Cases:
             by_error[error].append(case_id)
         commonest, rest = list(by_error)[:_MOST_ERRORS], list(by_error)[_MOST_ERRORS:]
         for error in commonest:
-            heading = f"No answer for {counted(len(by_error[error]), 'case')}: {error}"
+            is_told_above = error == printable(self._result.stopped or "")
+            why = ", since the run stopped" if is_told_above else f": {error}"
+            heading = f"No answer for {counted(len(by_error[error]), 'case')}{why}"
             yield _of_an_error(heading, by_error[error], error)
         if ids := [case_id for error in rest for case_id in by_error[error]]:
             others = counted(len(rest), "other error")
