@@ -9,6 +9,7 @@ import pytest
 from tests.support.builders import case, read, write
 from tests.support.indexing import IndexingService
 from tests.support.repository import GitRepository
+from tests.support.service import error
 
 
 def test_the_service_sees_no_real_hash_or_id_and_the_user_no_alias(site, matchrun):
@@ -165,6 +166,43 @@ def test_a_lost_commit_gives_no_verdict_and_the_command_that_mends_it(watched, l
     assert f"{len(lost) or 4} sent now" in watched.mend(result).out
     # Only the record can show that the new summaries are the old ones.
     assert watched.gate().code == (0 if has_record else 2)
+
+
+def stop_at(site, title):
+    """A run of one case at a time, in which the service turns matchrun away at that case."""
+    site.service.fault = lambda call, _: title in str(call.applications) and error(401)
+    assert site.gate("--concurrency", 1).code == 3
+    site.service.fault, site.service.calls = None, []
+
+
+def test_a_resume_carries_no_miss_from_before_a_mending(site):
+    site.use_cases(*site.hashes)
+    site.load()
+    site.accept()
+    site.service.lose("cache search results")
+    stop_at(site, "paint it")
+    assert "1 sent now" in site.load("--recheck").out
+    assert site.gate("--resume").code == 0
+
+
+def test_a_carried_answer_does_not_show_that_its_commit_is_still_there(site):
+    again = case(
+        "cache search results now", expected_commit_hashes=site.hashes["cache search results"]
+    )
+    site.use_cases(*site.hashes, more=[again])
+    site.load()
+    site.accept()
+    stop_at(site, "paint it")
+    site.service.lose("cache search results")
+    result = site.gate("--resume", "--json")
+    assert (result.code, "has lost commits" in result.err) == (3, True)
+
+
+def test_a_resume_on_a_corpus_carries_the_answers_that_lack_nothing(site):
+    site.use_cases(*site.hashes)
+    site.load()
+    stop_at(site, "paint it")
+    assert site.matchrun("run", "--resume", "--json").json["carried"]["answers"] == 1
 
 
 def test_a_loss_that_only_makes_room_for_another_commit_gives_no_verdict(site):

@@ -228,7 +228,7 @@ async def _fill(
             await workers.ask(
                 (job for job in jobs if not writer.answer(job.meeting.wanted[0], job.repeat)), store
             )
-            await workers.vouch(writer.run())
+            await workers.session.vouch(writer.run())
             is_in_doubt = False
     except StopRunError as error:
         # Answers from what may be part of a corpus would be judged, and could be accepted.

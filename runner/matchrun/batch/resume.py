@@ -85,12 +85,17 @@ async def carry_over(
     """Ask a few of the earlier run's meetings again, and carry the rest if those still agree."""
     earlier = replace(earlier, path=earlier.path.absolute())  # The matcher may change folder.
     kept, held = _answers_to_the_same_questions(earlier, meetings, writer.header)
+
+    def can_carry(case: Case, repeat: int) -> bool:
+        answer = kept.get((case.case_id, repeat))
+        return answer is not None and workers.session.can_carry(case, answer)
+
     repeats = range(1, writer.header.options["repeat"] + 1)
     jobs = [
         Job(meeting, repeat)
         for repeat in repeats
         for meeting in meetings
-        if all((case.case_id, repeat) in kept for case in meeting.wanted)
+        if all(can_carry(case, repeat) for case in meeting.wanted)
     ]
     checks = _spread([job for job in jobs if _has_results(job, kept)] or jobs)
     again: list[tuple[Job, Case, Answer]] = []

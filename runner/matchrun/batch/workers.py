@@ -45,13 +45,13 @@ class Workers:
         every_case: Sequence[Case],
         top_k: int,
     ) -> None:
-        self._session, self._retrier, self._every_case = session, retrier, every_case
+        self.session, self._retrier, self._every_case = session, retrier, every_case
         self._repository_ids, self._top_k = matcher.target.repository_ids, top_k
         self._gave_up_in_a_row: set[str] = set()
 
     def meetings_of(self, cases: Sequence[Case]) -> list[Meeting]:
         """A group stays together wherever the matcher has meetings."""
-        if self._session.has_meetings:
+        if self.session.has_meetings:
             return meetings_of(cases, self._every_case)
         return [alone(case) for case in cases]
 
@@ -65,9 +65,6 @@ class Workers:
         except* (FatalError, MatchrunError) as errors:
             raise errors.exceptions[0] from None
 
-    async def vouch(self, run: Run) -> None:
-        await self._session.vouch(run)
-
     async def _work(self, jobs: Iterator[Job], on_answer: OnAnswer) -> None:
         for job in jobs:
             sent, wanted = job.meeting
@@ -75,7 +72,7 @@ class Workers:
             attempts = Attempts(self._retrier, subject)
             queries = [query_of(case, self._repository_ids, self._top_k) for case in sent]
             try:
-                answers = await self._session.ask(queries, job.repeat, attempts)
+                answers = await self.session.ask(queries, job.repeat, attempts)
                 self._gave_up_in_a_row.clear()
             except FatalError:
                 raise

@@ -38,6 +38,10 @@ class Session(ABC):
     async def ask(self, queries: Sequence[Query], repeat: int, attempts: Attempts) -> list[Answer]:
         """An answer with its whole response for each query. Raises `AskError`."""
 
+    def can_carry(self, case: Case, answer: Answer) -> bool:
+        """Whether an earlier run's answer may stand, though `vouch` cannot check it any more."""
+        return True
+
     async def vouch(self, run: Run) -> None:  # noqa: B027
         """Raises `FatalError` unless the answers came from the corpus that was meant."""
 

@@ -136,6 +136,13 @@ class _Checked(InDisguise):
                 if called and not await self._roll.holds_any(called):
                     raise self._no_verdict("the service does not hold all of the corpus")
 
+    def can_carry(self, case: Case, answer: Answer) -> bool:
+        """Not one that a lost commit could explain, since that may have been mended unseen."""
+        found, expected = _by_hash(answer.recommendations), case.expected_commit_hashes
+        accepted = _by_hash(self._accepted.get(case.case_id, answer.recommendations))
+        is_whole = bool(expected) and all(commit in CommitSet(found) for commit in expected)
+        return is_whole and found.keys() == accepted.keys()
+
     async def vouch(self, run: Run) -> None:
         roll = self._roll
         for listed in _listed(run).values():
@@ -232,9 +239,10 @@ def _by_hash(listed: Sequence[Recommendation]) -> _Confidences:
 
 
 def _listed(run: Run) -> dict[str, list[Recommendation]]:
-    """By case id, for the cases that have an answer."""
-    return {
-        case_id: [commit for answer in answers for commit in answer.recommendations]
-        for case_id, answers in run.answers.items()
-        if any(answer.error is None for answer in answers)
-    }
+    """By case id, for the cases that have an answer. A carried one shows an earlier index."""
+    listed: dict[str, list[Recommendation]] = {}
+    for case_id, answers in run.answers.items():
+        for answer in answers:
+            if answer.error is None and not answer.carried_from:
+                listed.setdefault(case_id, []).extend(answer.recommendations)
+    return listed
