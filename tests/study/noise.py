@@ -1,6 +1,6 @@
 """How often each advice is given on tables whose truth is known.
 
-`python -m tests.study.noise` prints the table in docs/study.md.
+`python -m tests.study.noise` prints the table in docs/evidence.md.
 """
 
 from collections import Counter
