@@ -1,10 +1,9 @@
 """A policy says which commits to show. This fits one for F1.
 
 F1 moves in steps, and its highest point on a hundred cases is mostly luck. So the search starts
-from a logistic regression over all commits, and climbs a blurred F1 from there.
+from a regression over the commits of each list, and leaves it only for a clearly better plateau.
 """
 
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -73,20 +72,22 @@ class Policy(NamedTuple):
 
 def fit(candidates: Candidates, today: Policy, top_k: int) -> Policy:
     """Of equally good policies, this gives the one that changes least."""
-    formulas, policies = [today.formula], [today]
-    if regressed := _regressed(candidates, today.formula):
-        formulas += [regressed, _climbed(candidates, regressed, today.formula, top_k)]
-    for formula in formulas:
-        _, cut = _best_cut(candidates, formula, top_k)
-        policies += [cut._replace(margin=formula.top), cut]
+    start = _regressed(candidates, today.formula) or today.formula
+    _, cut = _best_cut(candidates, start, top_k)
+    _, climbed = _best_cut(candidates, _climbed(candidates, start, today.formula, top_k), top_k)
+    gains = climbed.f1(candidates, top_k) - cut.f1(candidates, top_k)
+    if gains.sum() > np.linalg.norm(gains):  # Luck alone moves the sum by that much.
+        cut = climbed
+    policies = today, cut._replace(margin=cut.formula.top), cut
     return max(policies, key=lambda policy: policy.f1(candidates, top_k).sum().round(6))
 
 
 def _best_cut(candidates: Candidates, formula: Formula, top_k: int) -> tuple[float, Policy]:
-    """The best of every floor at every margin, in whole points, and its blurred gain in F1.
+    """A margin and the middle of its good floors, in whole points, and how good they are.
 
     A commit is shown up to some floor and from some margin on. So what it adds to F1 goes into one
-    cell of the table, and running sums carry it to the others.
+    cell of the table, and running sums carry it to the others. Each cell then votes, e times less
+    for each case that it is behind the best, so a wide plateau beats a narrow peak.
     """
     ranking = Ranking.of(candidates, formula, top_k)
     listed = ranking.scores >= 0
@@ -95,19 +96,12 @@ def _best_cut(candidates: Candidates, formula: Formula, top_k: int) -> tuple[flo
     rows, columns = 101, margins.max(initial=0) + 1
     added = np.bincount(floors * columns + margins, np.diff(ranking.f1)[listed], rows * columns)
     table = added.reshape(rows, columns)[::-1].cumsum(axis=0)[::-1].cumsum(axis=1)
-    merit = _blur(len(listed), rows) @ table @ _blur(len(listed), columns).T
-    merit[: floors.min(initial=100)] = -np.inf  # Nothing is known of a floor under all the data.
-    floor, margin = divmod(int(merit.argmax()), int(columns))
-    cut = Policy(formula, floor * formula.top / 100, margin * formula.top / 100)
-    return float(merit[floor, margin]), cut
-
-
-@lru_cache
-def _blur(cases: int, size: int) -> Floats:
-    """Over 2 points for 100 cases, and fewer for more. A faint wide tail centres a plateau."""
-    distances, points = np.arange(size)[:, None] - np.arange(size), 2 * (100 / cases) ** (1 / 3)
-    bell = np.exp(-((distances / points) ** 2) / 2) + np.exp(-((distances / 10) ** 2) / 2) / 10_000
-    return np.asarray(bell / bell.sum(axis=1, keepdims=True))
+    table[: floors.min(initial=100)] = -np.inf  # Nothing is known of a floor under all the data.
+    votes = np.exp(table - table.max())
+    margin = int(votes.sum(axis=0).argmax())
+    floor = round(np.average(np.arange(rows), weights=votes[:, margin]))
+    merit = table.max() + np.log(votes[:, margin].sum())
+    return float(merit), Policy(formula, floor * formula.top / 100, margin * formula.top / 100)
 
 
 def _climbed(candidates: Candidates, start: Formula, today: Formula, top_k: int) -> Formula:
@@ -128,17 +122,21 @@ def _climbed(candidates: Candidates, start: Formula, today: Formula, top_k: int)
 
 
 def _regressed(candidates: Candidates, today: Formula) -> Formula | None:
-    """The weights that best tell right commits from wrong ones, if there are both.
+    """The weights that best lift a list's right commits over its wrong ones, if a list has both.
 
     They are today's, plus a change to each that is drawn towards 0 where the data says little.
+    Commits are compared within a list only, since one case may lift a part for all its commits.
     """
-    parts, is_right = candidates.parts[candidates.scored], candidates.right[candidates.scored]
-    if is_right.all() or not is_right.any():
+    right, wrong = candidates.scored & candidates.right, candidates.scored & ~candidates.right
+    is_mixed = np.asarray(right.any(axis=1) & wrong.any(axis=1))
+    if not is_mixed.any():
         return None
-    terms = np.column_stack([parts @ today.weights, parts])
-    spans = np.where(np.ptp(terms, axis=0) > 0, np.ptp(terms, axis=0), np.inf)
+    terms = np.dstack([candidates.parts @ today.weights, candidates.parts])
+    spans = np.ptp(terms[candidates.scored], axis=0)
     priors = np.array([10 * _PRIOR_LOGITS] + [_PRIOR_LOGITS] * len(today.weights))
-    slopes = _logistic((terms - terms.mean(axis=0)) / spans, is_right, priors) / spans
+    spans[spans == 0] = np.inf
+    slopes = _conditional_logit(terms[is_mixed] / spans, candidates.where(is_mixed), priors) / spans
+    parts = candidates.parts[candidates.scored]
     return _on_the_scale(slopes[0] * today.weights + slopes[1:], today, parts)
 
 
@@ -153,15 +151,19 @@ def _on_the_scale(weights: Floats, today: Formula, parts: Floats) -> Formula | N
     return today._replace(weights=weights * factor).rounded(parts)
 
 
-def _logistic(terms: Floats, outcomes: NDArray[np.bool_], priors: Floats) -> Floats:
-    """The slopes of a logistic regression with normal priors, by Newton's method."""
-    terms = np.column_stack([terms, np.ones(len(terms))])
-    ridge, slopes = np.append(priors, priors.max()) ** -2.0, np.zeros(terms.shape[1])
-    for _ in range(30):
-        chances = (1 + np.tanh(terms @ slopes / 2)) / 2
-        curvature = (terms.T * (chances * (1 - chances))) @ terms + np.diag(ridge)
-        step = np.linalg.solve(curvature, terms.T @ (outcomes - chances) - ridge * slopes)
-        slopes += step
+def _conditional_logit(terms: Floats, candidates: Candidates, priors: Floats) -> Floats:
+    """The slopes under which a softmax over each list picks a right commit, by Newton's method."""
+    right = candidates.scored & candidates.right
+    wanted = right / right.sum(axis=1, keepdims=True)
+    rows, ridge, slopes = np.concatenate(terms), priors**-2.0, np.zeros(len(priors))
+    for _ in range(40):
+        logits = np.where(candidates.scored, terms @ slopes, -np.inf)
+        chances = np.exp(logits - logits.max(axis=1, keepdims=True))
+        chances /= chances.sum(axis=1, keepdims=True)
+        means = np.einsum("cr,crt->ct", chances, terms)
+        curvature = (rows.T * chances.ravel()) @ rows - means.T @ means + np.diag(ridge)
+        step = np.linalg.solve(curvature, rows.T @ (wanted - chances).ravel() - ridge * slopes)
+        slopes += step / max(1, np.abs(step).max() / _PRIOR_LOGITS)  # A long step overshoots.
         if np.abs(step).max() < 1e-3:
             break
-    return slopes[:-1]
+    return slopes
