@@ -30,4 +30,4 @@ def test_a_system_without_termios_gets_a_message(monkeypatch):
     monkeypatch.setitem(sys.modules, "termios", None)
     monkeypatch.delitem(sys.modules, "matchrun.curation.reviewing.terminal")
     with pytest.raises(MatchrunError, match="termios, which this system lacks"):
-        review_in_terminal(None, [], [])
+        review_in_terminal(None)

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import matchrun as library
 from matchrun.cases import reader
-from matchrun.curation import case_files
+from matchrun.plumbing import files
 from matchrun.plumbing.text import normalise
 from tests.support.builders import HOSTILE, case, commit, read, sha, write
 from tests.support.shared import ROOT
@@ -277,11 +277,11 @@ def test_two_case_files_are_joined_by_the_same_rule(matchrun):
 
 
 @pytest.mark.parametrize(
-    ("module", "limit", "size"), [(reader, "MAX_CASES", 2), (case_files, "MAX_FILE_BYTES", 300)]
+    ("module", "limit", "size"), [(reader, "MAX_CASES", 2), (files, "MAX_FILE_BYTES", 300)]
 )
 def test_a_file_that_would_not_open_is_not_written(bring, monkeypatch, module, limit, size):
     write("cases.json", [case("a"), case("b")])
     monkeypatch.setattr(module, limit, size)
     result = bring([{"title": "c"}])
     assert (result.code, list(result.cases)) == (2, ["a", "b"])
-    assert "nothing is imported, since the file would not open" in result.err
+    assert "nothing is saved, since the file would not open" in result.err

@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 
 from matchrun.api.cases import cards_for
-from matchrun.curation.case_files import CaseFile
+from matchrun.cases.reader import read_cases
+from matchrun.commits.clones import Clones
 from matchrun.curation.reviewing.session import Session
 from matchrun.curation.reviewing.terminal import headline, page, prompt
 from matchrun.options import Place
@@ -47,15 +48,15 @@ class Screen:
     """A review of the newest run in this process, for what a key does whatever the terminal."""
 
     def __init__(self, labelled=False):
-        file = CaseFile(GOLDEN, "Tester")
-        cards = cards_for(list(file.cases.values()), (), PLACE, labelled=labelled)
-        self._session = Session(file, cards, find=str)
+        cases = read_cases(GOLDEN)
+        cards = cards_for(cases, (), PLACE, labelled=labelled)
+        self._session = Session(GOLDEN, cases, cards, Clones(), "Tester")
 
     def press(self, *keys):
         session = self._session
         for key in keys:
             session.press(key)
-        lines = [headline(session), *page(session, None, 120), session.message, prompt(session, "")]
+        lines = [headline(session), *page(session, 120), session.message, prompt(session, "")]
         return "\n".join(map(str, lines))
 
 

@@ -1,7 +1,6 @@
 """Bring cases into a case file, and send them out as a sheet."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Unpack
 
@@ -11,10 +10,10 @@ from matchrun.api.inputs import Cases, cases_from, read_any_run
 from matchrun.cases.case import Case
 from matchrun.cases.selection import Selection
 from matchrun.commits.clones import Clone, open_clones
-from matchrun.curation.case_files import cases_in, merge_into
+from matchrun.curation.case_files import CaseFile
 from matchrun.curation.exporting import as_sheet
-from matchrun.curation.importing.importer import check_entries, read_source
-from matchrun.curation.importing.source import Offer, Source
+from matchrun.curation.importing.importer import read_source
+from matchrun.curation.importing.merging import Imported, merge_into
 from matchrun.curation.reviewing.pool import Card, from_bm25, from_run, pool
 from matchrun.gate.baseline import is_baseline, read_baseline
 from matchrun.gate.bounds import ByMetric
@@ -24,7 +23,6 @@ from matchrun.plumbing import log
 from matchrun.plumbing.errors import InputError, NoVerdictError
 from matchrun.plumbing.files import refuse_existing, write_new
 from matchrun.plumbing.options import Option, only, read
-from matchrun.plumbing.text import counted, printable
 from matchrun.scoring.diff import diff_of
 from matchrun.store.folder import RunName, locate
 from matchrun.store.reader import is_snapshot, read_run
@@ -47,35 +45,6 @@ class ExportKeywords(Place, Filter):
     pass
 
 
-@dataclass(frozen=True)
-class Imported:
-    """What an import did to a case file. `str()` gives it as the command prints it."""
-
-    path: Path
-    added: Sequence[Case]
-    known: int
-    """How many of the source's cases the file held already."""
-    changes: Sequence[str]
-    differences: Sequence[str]
-    """Where the source says something else, and the file's version stays."""
-
-    def __str__(self) -> str:
-        lines = [f"changed: {line}" for line in self.changes]
-        lines += [f"differs: {line}" for line in self.differences]
-        drafts = counted(sum(case.draft for case in self.added), "draft")
-        summary = f"{self.path}: {counted(len(self.added), 'case')} imported, of which {drafts}."
-        if self.known:
-            changes = counted(len(self.changes), "change")
-            summary += f" {changes} to the {self.known:,} that it held already."
-        lines.append(summary)
-        if self.differences:
-            lines.append(
-                f"{counted(len(self.differences), 'difference')} not taken. To take the source's "
-                "version, import again with --take ID for a case, or with --take-all."
-            )
-        return "\n".join(map(printable, lines))
-
-
 def import_cases(
     file: str | Path,
     out: str | Path,
@@ -95,10 +64,8 @@ def import_cases(
     if out.exists() and not append:
         raise InputError(f"{out}: exists already; name a new file, or add to it with --append")
     clones = open_clones([str(repo)] if isinstance(repo, str | Path) else map(str, repo))
-    offers, source = check_entries(read_source(Path(file), clones, encoding, sheet))
-    if source.problems or not offers:
-        raise InputError.listing(file, source.problems or ["no row below the header"])
-    return _merged(out, source, offers, _taken(taking, out))
+    source, held = read_source(Path(file), clones, encoding, sheet), CaseFile(out)
+    return merge_into(held, source, _taken(taking, held.cases))
 
 
 async def import_backend(
@@ -119,34 +86,30 @@ async def import_backend(
     from matchrun.curation.importing.backend import Team, connect  # aiohttp is slow to import.
 
     out, options = Path(out), read(BackendKeywords, keywords)
-    taken = _taken(options, out)
-    reading = Team(connect(url, token, ca_file), team, cases_in(out), taken, only(Asking, options))
+    held = CaseFile(out).cases
+    taken = _taken(options, held)
+    reading = Team(connect(url, token, ca_file), team, held, taken, only(Asking, options))
     is_whole = False
     try:
         await reading.read(on_progress or (lambda *_: None))
         is_whole = True
     finally:
-        offers, source = check_entries(reading.source())
-        imported = _merged(out, source, offers, taken)
-        if offers and (source.problems or not is_whole):
+        source = reading.source()
+        imported = merge_into(CaseFile(out), source, taken)  # It may have been edited meanwhile.
+        if source.offers and (source.problems or not is_whole):
             log.warning(f"{imported}\nThat is saved, and the same import goes on from there.")
     if source.problems:
         raise NoVerdictError(str(InputError.listing(source.name, source.problems)))
     return imported
 
 
-def _taken(taking: Taking, out: Path) -> set[str]:
+def _taken(taking: Taking, held: Sequence[Case]) -> set[str]:
     """The ids of the cases in which the source's version wins."""
-    named = Selection.of({"case_ids": () if taking["take_all"] else taking["take"]})
-    taken = named.require(cases_in(out)) if named or taking["take_all"] else ()
-    return {case.case_id for case in taken}
-
-
-def _merged(out: Path, source: Source, offers: Sequence[Offer], taken: set[str]) -> Imported:
-    merge = merge_into(out, source, offers, taken)
-    for notice in (*source.notices, *merge.notices):
-        log.warning(f"{source.name}: {notice}")
-    return Imported(out, merge.added, merge.known, merge.changes, merge.differences)
+    if taking["take_all"]:
+        return {case.case_id for case in held}
+    named = Selection.of({"case_ids": taking["take"]})
+    named.require(held)
+    return set(named.case_ids)
 
 
 def export_cases(

@@ -106,14 +106,19 @@ def read_cases(path: str | Path) -> list[Case]:
 
     Raises `InputError` with every problem of the file, each under its case and key.
     """
-    path, problems = Path(path), []
+    return read_document(Path(path))[2]
+
+
+def read_document(path: Path) -> tuple[Any, list[JsonObject], list[Case]]:
+    """The file's JSON, the list of entries within that, and the case of each."""
+    problems = []
 
     def note_repeated_key(holder: JsonObject, key: str) -> None:
         where = f"case {holder['case_id']!r}: " if "case_id" in holder else ""
         problems.append(f"{where}{key}: the key is repeated")
 
-    entries = case_entries(read_json(path, note_repeated_key), path)
-    cases = []
+    document = read_json(path, note_repeated_key)
+    entries, cases = case_entries(document, path), []
     for number, entry in enumerate(entries, start=1):
         case, found = read_case(entry)
         if found:
@@ -125,7 +130,7 @@ def read_cases(path: str | Path) -> list[Case]:
     problems += clashes(cases)
     if problems:
         raise InputError.listing(path, problems)
-    return cases
+    return document, entries, cases
 
 
 def case_entries(document: Any, path: Path) -> list[Any]:

@@ -29,7 +29,8 @@ from matchrun.corpus import read_corpus
 from matchrun.curation.case_files import write_cases
 from matchrun.curation.checking import check_cases
 from matchrun.curation.mining import mine_cases
-from matchrun.curation.reviewing.review import listing, open_case_file, outcome, review_in_terminal
+from matchrun.curation.reviewing.review import listing, outcome, review_in_terminal
+from matchrun.curation.reviewing.session import Session
 from matchrun.options import Asking, Filter, OnCorpus, Place
 from matchrun.plumbing.errors import Exit, InputError
 from matchrun.plumbing.files import pretty_json, refuse_existing
@@ -109,7 +110,7 @@ def import_(
     raise typer.Exit(Exit.FAILED if file and imported.differences else Exit.OK)
 
 
-class ExportFlags(Place, CaseFile, Filter):
+class ChoosingFlags(Place, CaseFile, Filter):
     pass
 
 
@@ -121,7 +122,7 @@ def export(
     unlabelled: Annotated[
         bool, o.option("--unlabelled", "Add the runs' unlabelled commits. RUNS imply it.")
     ] = False,
-    **flags: Unpack[ExportFlags],
+    **flags: Unpack[ChoosingFlags],
 ) -> None:
     """Write the cases as a sheet, which can be labelled and imported again."""
     settings = load_settings(flags)
@@ -182,10 +183,6 @@ def mine(
     emit_lines([f"{out}: {counted(len(cases), 'case')}, of which {no_match:,} no-match."])
 
 
-class ReviewFlags(Place, CaseFile, Filter):
-    pass
-
-
 @command.command()
 @with_flags
 def review(
@@ -203,31 +200,30 @@ def review(
     labelled_by: Annotated[
         str | None, o.option("--labelled-by", "Default: git's user.name.", metavar="NAME")
     ] = None,
-    **flags: Unpack[ReviewFlags],
+    **flags: Unpack[ChoosingFlags],
 ) -> None:
     """Label the commits that runs recommended, and turn drafts into cases."""
     settings = load_settings({**flags, "repo": repo})
     if bm25 and not settings["repo"]:
         raise InputError("--bm25 goes with --repo")
-    file = open_case_file(case_file(settings), labelled_by)
-    chosen = Selection.of(flags).require(list(file.cases.values()))
-    clones = open_clones(settings["repo"], branch)
-    searched, top_k, saved = clones if bm25 else (), settings["top_k"], 0
+    path, clones = case_file(settings), open_clones(settings["repo"], branch)
+    chosen = Selection.of(flags).require(read_cases(path))
     cards = cards_for(
         chosen,
         runs or (),
         place_of(settings),
-        searched=searched,
-        top_k=top_k,
+        searched=clones if bm25 else (),
+        top_k=settings["top_k"],
         labelled=relabel,
         against=against,
         max_drop=settings["max_drop"],
     )
+    session = Session(path, chosen, cards, clones, labelled_by)
     if cards and sys.stdin.isatty() and sys.stdout.isatty():
-        saved = review_in_terminal(file, cards, clones)
+        review_in_terminal(session)
     else:
-        emit_lines(listing(file, cards))
-    emit_lines([outcome(file, cards, saved)])
+        emit_lines(listing(session))
+    emit_lines([outcome(session, cards)])
 
 
 @command.command()

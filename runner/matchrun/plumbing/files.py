@@ -28,21 +28,22 @@ def bundled(name: str) -> Path:
 
 
 def read_bytes(path: Path) -> bytes:
-    too_large = InputError(f"{path}: larger than the limit of {MAX_FILE_BYTES // MEGABYTE} MB")
     chunks: list[bytes] = []
     try:
-        size = path.stat().st_size
-        if size > MAX_FILE_BYTES:
-            raise too_large
+        require_size(path, size := path.stat().st_size)
         with path.open("rb") as file:
             # A pipe has no size to check beforehand, and a read reserves all that it asks for.
             while chunk := file.read(MEGABYTE if chunks else size + MEGABYTE):
                 chunks.append(chunk)
-                if sum(map(len, chunks)) > MAX_FILE_BYTES:
-                    raise too_large
+                require_size(path, sum(map(len, chunks)))
     except OSError as error:
         raise cannot_read(path, error) from None
     return b"".join(chunks)
+
+
+def require_size(path: Path, size: int) -> None:
+    if size > MAX_FILE_BYTES:
+        raise InputError(f"{path}: larger than the limit of {MAX_FILE_BYTES // MEGABYTE} MB")
 
 
 def read_json(path: Path, on_repeated_key: RepeatedKeyHandler | None = None) -> Any:

@@ -9,7 +9,7 @@ from functools import partial
 from http import HTTPStatus
 from itertools import zip_longest
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import TypeVar, cast
 
 import msgspec
 
@@ -19,12 +19,11 @@ from matchrun.curation.importing.source import (
     LINKS,
     MISSED_LINKS,
     NOT_RECOMMENDED,
-    Entry,
     Source,
     has_links,
     links_of,
 )
-from matchrun.curation.importing.speakers import without_speakers
+from matchrun.curation.importing.speakers import Speakers
 from matchrun.matchers.failures import AskError, FatalError
 from matchrun.matchers.retrying import Attempts, Retrier
 from matchrun.matchers.whylog.connection import Address, Connection
@@ -39,6 +38,10 @@ from matchrun.plumbing.text import normalise, some_of
 LABELLER = "WhyLog's users"
 FAILURES_UNTIL_DOWN = 3
 
+_STATED = (
+    *("application_title", "application_id", "repository_ids", "meeting_group"),
+    *("application_reasons", "timeline"),
+)
 _OWN_NOT_FOUND = re.compile(rb'"code":\s*"((?:TEAM|MEETING|APPLICATION)_404)"')
 
 T = TypeVar("T")
@@ -102,18 +105,6 @@ class _Links(msgspec.Struct):
     commits: list[_Commit]
 
 
-class _Application(NamedTuple):
-    """All that was read about one."""
-
-    listed: _Listed
-    meeting_group: str | None
-    details: _Details | None
-    """None where the case file has them. They never change: a new analysis gives new ids."""
-    links: list[str]
-    missed: list[str]
-    """The new links that the matcher had not recommended."""
-
-
 class _GoneError(AskError):
     """The back end itself says that it has no such thing."""
 
@@ -139,7 +130,7 @@ def connect(url: str, token: str, ca_file: str | Path | None) -> Connection:
 
 
 class Team:
-    """One reading of a team. Whenever it ends, `source` has the meetings that were read."""
+    """One reading of a team. Whenever it ends, `source` gives the meetings that were read."""
 
     def __init__(
         self,
@@ -151,33 +142,35 @@ class Team:
     ) -> None:
         """The cases with the ids `afresh` are read whole, although they are `held`."""
         self._connection, self._team, self._afresh, self._limits = connection, team, afresh, limits
-        self._members: set[str] = set()
-        self._details: dict[int, _Details] = {}
         self._retrier = Retrier(limits, connection.redact)
-        self._held = {case.application_id: case for case in held if has_links(case)}
+        self._source = Source(connection.address.base, is_the_back_end=True)
         self._repository_ids: list[int] = []
-        self._listed: dict[int, _Listed] = {}
-        self._meetings: list[set[int]] = []
-        self._tried: set[int] = set()
-        self._read: dict[int, _Application] = {}
-        self._notices: list[str] = []
-        self._problems: list[str] = []
+        self._members: set[str] = set()
         self._failures_in_a_row = 0
+        # The numbers in all of these are the ids of applications.
+        self._held = {case.application_id: case for case in held if has_links(case)}
+        self._titles: dict[int, str] = {}
+        self._meetings: list[set[int]] = []
+        self._details: dict[int, _Details] = {}
+        self._tried: set[int] = set()
+        self._read: dict[int, JsonObject] = {}
 
     async def read(self, on_progress: Callable[[int, int], None]) -> None:
         self._transport = Transport(self._connection, self._retrier.pacer, self._limits)
         try:
             async with asyncio.timeout(self._limits["deadline"]):
                 await self._list()
-                if not all(map(self._known, self._listed.values())):
+                if not all(map(self._known, self._titles)):
                     await self._learn_names()
                 # The new ones first, so that an import that is cut short each time still ends.
-                waiting = sorted(self._listed, key=self._held.__contains__)
+                waiting = sorted(self._titles, key=self._held.__contains__)
                 await self._for_each(waiting, partial(self._try, report=on_progress))
         except* AskError as errors:
-            self._problems.append(self._retrier.safe_text(cast(AskError, errors.exceptions[0])))
+            self._source.problems.append(
+                self._retrier.safe_text(cast(AskError, errors.exceptions[0]))
+            )
         except* TimeoutError:
-            self._problems.append(f"the deadline of {self._limits['deadline']:g} s passed")
+            self._source.problems.append(f"the deadline of {self._limits['deadline']:g} s passed")
         finally:
             await self._transport.close()
 
@@ -188,10 +181,10 @@ class Team:
             raise InputError(f"the back end has no team {self._team}") from None
         self._repository_ids = [each.repository_id for each in repositories]
         decisions = await self._get(f"teams/{self._team}/decisions", list[_Decision])
-        listed = {each.application_id: each for one in decisions for each in one.applications}
-        self._listed = dict(sorted(listed.items()))
+        titles = {each.application_id: each.name for one in decisions for each in one.applications}
+        self._titles = dict(sorted(titles.items()))
         self._meetings = [{each.application_id for each in one.applications} for one in decisions]
-        if not listed:
+        if not titles:
             raise InputError(f"the team {self._team} has no decisions yet")
 
     async def _for_each(self, items: Iterable[T], read: Callable[[T], Awaitable[None]]) -> None:
@@ -225,8 +218,8 @@ class Team:
         meetings = await find(f"teams/{self._team}/meetings", list[_Meeting])
         await self._for_each(meetings or (), learn_attendees)
         if missing:  # Held decisions too, and before any is saved: one may name another's speaker.
-            await self._for_each(self._listed, learn_speakers)
-            self._notices.append(
+            await self._for_each(self._titles, learn_speakers)
+            self._source.notices.append(
                 f"{some_of(sorted(missing))} answered 404, so the name of somebody who never spoke "
                 "in a decision may remain; read the cases before you publish them"
             )
@@ -238,46 +231,69 @@ class Team:
 
     async def _try(self, number: int, report: Callable[[int, int], None]) -> None:
         try:
-            self._read[number] = await self._application(self._listed[number])
+            self._read[number] = await self._case(number)
             self._failures_in_a_row = 0
         except _GoneError as error:
-            self._notices.append(f"application {number} is left out: {error}")
+            self._source.notices.append(f"application {number} is left out: {error}")
         except FatalError:
             raise
         except AskError as error:
             self._failures_in_a_row += 1
             if self._failures_in_a_row >= FAILURES_UNTIL_DOWN:
                 raise FatalError(f"the back end is down: {error}") from None
-            self._problems.append(f"application {number}: {self._retrier.safe_text(error)}")
+            self._source.problems.append(f"application {number}: {self._retrier.safe_text(error)}")
         self._tried.add(number)
-        report(len(self._tried), len(self._listed))
+        report(len(self._tried), len(self._titles))
 
-    def _known(self, listed: _Listed) -> Case | None:
-        """The held case, unless its details have to be read."""
-        case = self._held.get(listed.application_id)
-        is_current = case and case.question().title == normalise(listed.name)
+    def _known(self, number: int) -> Case | None:
+        """The held case, unless its details have to be read.
+
+        They never change, since a new analysis gives new ids.
+        """
+        case = self._held.get(number)
+        is_current = case and case.question().title == normalise(self._titles[number])
         return case if case and is_current and case.case_id not in self._afresh else None
 
-    async def _application(self, listed: _Listed) -> _Application:
-        path, held = f"applications/{listed.application_id}", self._held.get(listed.application_id)
-        if known := self._known(listed):
-            details, group = None, known.meeting_group
-        else:
-            details = await self._details_of(listed.application_id)
-            group = f"meeting-{details.meeting_id}"
-        connected = await self._get(f"{path}/connected-commits", _Links)
+    async def _case(self, number: int) -> JsonObject:
+        """Without a link it is a draft, and no no-match case: nobody may have looked."""
+        known = self._known(number)
+        details = {"meeting_group": known.meeting_group} if known else await self._said(number)
+        links, missed = await self._links(number)
+        return details | {
+            "case_id": f"{details['meeting_group']}-{number}",
+            "application_title": self._titles[number],
+            "application_id": number,
+            "repository_ids": self._repository_ids,
+            LABEL_KEYS[EXPECTED]: links,
+            "draft": not links,
+            "tags": [IMPORTED] * (not known) + [NOT_RECOMMENDED] * bool(missed),
+            "labelled_by": LABELLER if links else None,
+            LINKS: links,
+            **({MISSED_LINKS: missed} if missed else {}),
+        }
+
+    async def _said(self, number: int) -> JsonObject:
+        details = await self._details_of(number)
+        return {
+            "meeting_group": f"meeting-{details.meeting_id}",
+            "application_reasons": [r.title for r in details.decision_reasons or () if r.title],
+            "timeline": list(_timeline(details)),
+        }
+
+    async def _links(self, number: int) -> tuple[list[str], list[str]]:
+        """All of them, and the new ones that the matcher had not recommended."""
+        connected = await self._get(f"applications/{number}/connected-commits", _Links)
         links = _hashes(connected.commits)
         if len(links) < len({commit.commit_hash for commit in connected.commits}):
-            self._notices.append(f"application {listed.application_id}: a link has no valid hash")
+            self._source.notices.append(f"application {number}: a link has no valid hash")
         # Matching again drops the linked commits from the recommendations, so a link is judged
         # when it is first seen.
-        seen = CommitSet(links_of(held) if held else ())
-        if missed := [link for link in links if link not in seen]:
-            found = CommitSet(
-                _hashes(await self._get(f"{path}/recommended-commits", list[_Commit]))
-            )
-            missed = [link for link in missed if link not in found]
-        return _Application(listed, group, details, links, missed)
+        seen = CommitSet(links_of(self._held[number]) if number in self._held else ())
+        if not (new := [link for link in links if link not in seen]):
+            return links, []
+        recommended = await self._get(f"applications/{number}/recommended-commits", list[_Commit])
+        found = CommitSet(_hashes(recommended))
+        return links, [link for link in new if link not in found]
 
     async def _get(self, call: str, shape: type[T], failure: OwnFailure = _own_failure) -> T:
         path = f"/api/{call}"
@@ -293,57 +309,29 @@ class Team:
 
     def source(self) -> Source:
         # With half of a new analysis, an earlier case could be taken for the wrong decision.
-        untried = self._listed.keys() - self._tried - self._held.keys()
+        untried = self._titles.keys() - self._tried - self._held.keys()
         unfinished = {n for meeting in self._meetings if meeting & untried for n in meeting}
-        read = [self._read[number] for number in sorted(self._read.keys() - unfinished)]
-        meetings = {application.meeting_group for application in read}
-        is_whole = len(read) == len(self._listed) > 0
+        read = {number: self._read[number] for number in sorted(self._read.keys() - unfinished)}
+        meetings = {case["meeting_group"] for case in read.values()}
+        is_whole = len(read) == len(self._titles) > 0
 
         def supersedes(case: Case) -> bool:
             is_ours = has_links(case) and {*case.repository_ids} & {*self._repository_ids}
             is_read = case.meeting_group in meetings or bool(is_whole and is_ours)
-            return is_read and case.application_id not in self._listed
+            return is_read and case.application_id not in self._titles
 
-        entries = [_entry(application, self._repository_ids) for application in read]
-        name = self._connection.address.base
-        source = Source(
-            name, entries, self._notices, self._problems, supersedes, is_the_back_end=True
-        )
-        people = {
-            "members": list(self._members),
-            "details": msgspec.to_builtins([*self._details.values()]),
-        }
-        return without_speakers(source, people)
+        details = msgspec.to_builtins(list(self._details.values()))
+        speakers = Speakers({"members": list(self._members), "details": details})
+        source = replace(self._source, speakers=speakers, supersedes=supersedes)
+        for number, case in read.items():
+            keys = [key for key in _STATED if key in case]
+            source.offer(f"application {number}", case, keys, singly=case[LINKS])
+        return source
 
 
 def _hashes(commits: Sequence[_Commit]) -> list[str]:
     written = ((commit.commit_hash or "").strip().lower() for commit in commits)
     return list(dict.fromkeys(each for each in written if re.fullmatch(HASH_PATTERN, each)))
-
-
-def _entry(application: _Application, repository_ids: list[int]) -> Entry:
-    """Without a link it is a draft, and no no-match case: nobody may have looked."""
-    listed, group, details, links, missed = application
-    stated: JsonObject = {
-        "application_title": listed.name,
-        "application_id": listed.application_id,
-        "repository_ids": repository_ids,
-        "meeting_group": group,
-    }
-    if details:
-        reasons = details.decision_reasons or ()
-        stated["application_reasons"] = [reason.title for reason in reasons if reason.title]
-        stated["timeline"] = list(_timeline(details))
-    values: dict[str, Any] = {
-        "case_id": f"{group}-{listed.application_id}",
-        LABEL_KEYS[EXPECTED]: links,
-        "draft": not links,
-        "tags": [IMPORTED] * bool(details) + [NOT_RECOMMENDED] * bool(missed),
-        "labelled_by": LABELLER if links else None,
-        LINKS: links,
-    }
-    values |= {MISSED_LINKS: missed} if missed else {}
-    return Entry(f"application {listed.application_id}", values | stated, list(stated), links)
 
 
 def _timeline(details: _Details) -> Iterator[JsonObject]:

@@ -1,4 +1,4 @@
-"""Reading a file as a source of cases, and checking any source's entries."""
+"""Reading a spreadsheet, a meeting analysis or a case file as a source of cases."""
 
 import re
 from dataclasses import replace
@@ -6,14 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from matchrun.cases.case import KEYS
-from matchrun.cases.meetings import TEXT_KEYS, refused_items, skipped_items
-from matchrun.cases.reader import clashing, read_case, read_cases
+from matchrun.cases.meetings import TEXT_KEYS
+from matchrun.cases.reader import clashing, read_cases
 from matchrun.cases.values import canonical_tag
 from matchrun.commits.clones import Clones
 from matchrun.curation.importing.merging import spare_ids
 from matchrun.curation.importing.sheet import read_sheet
-from matchrun.curation.importing.source import IMPORTED, Entry, Offer, Source, derived_id
-from matchrun.curation.importing.speakers import without_speakers
+from matchrun.curation.importing.source import IMPORTED, Source, derived_id
+from matchrun.curation.importing.speakers import Speakers
 from matchrun.plumbing.errors import InputError
 from matchrun.plumbing.files import JsonObject, read_bytes
 from matchrun.plumbing.strict_json import TOO_DEEP, JsonError, nested_too_deep, parse_json
@@ -26,22 +26,35 @@ _OF_THE_BACK_END = {"decision_id", "decision_reasons", "commit_count", "reposito
 
 
 def read_source(path: Path, clones: Clones, encoding: str | None, sheet: str | None) -> Source:
-    """A spreadsheet, a meeting analysis or a case file. Raises `InputError` if it is none."""
+    """Raises `InputError` with every problem of the file."""
     raw = read_bytes(path)
-    if path.suffix.lower() != ".json" and not _JSON_START.match(raw):
-        return read_sheet(raw, str(path), clones, encoding, sheet)
+    if path.suffix.lower() == ".json" or _JSON_START.match(raw):
+        source = _read_json(raw, path)
+    else:
+        source = read_sheet(raw, str(path), clones, encoding, sheet)
+    cases = [offer.case for offer in source.offers]
+    for number, application_id in spare_ids(cases).items():
+        cases[number] = replace(cases[number], application_id=application_id)
+    places = {offer.case.case_id: offer.place for offer in source.offers}
+    for group, problem in clashing(cases):
+        source.problems.append(f"{some_of(places[case.case_id] for case in group)}: {problem}")
+    if source.problems or not cases:
+        raise InputError.listing(path, source.problems or ["no row below the header"])
+    return source
+
+
+def _read_json(raw: bytes, path: Path) -> Source:
     try:
         if nested_too_deep(content := parse_json(raw)):
             raise JsonError(TOO_DEEP)
     except JsonError as error:
         raise InputError(f"{path}: {error}") from None
     if not _is_a_case_file(content):
-        return without_speakers(_read_meeting(content, path), content)
-    entries = [
-        Entry(f"case {case.case_id!r}", case.to_json(), [*KEYS, *(case.notes or ())])
-        for case in read_cases(path)
-    ]
-    return Source(str(path), entries, [], [])
+        return _read_meeting(content, path)
+    source = Source(str(path))
+    for case in read_cases(path):
+        source.offer(f"case {case.case_id!r}", case.to_json(), [*KEYS, *(case.notes or ())])
+    return source
 
 
 def _is_a_case_file(content: Any) -> bool:
@@ -50,20 +63,21 @@ def _is_a_case_file(content: Any) -> bool:
     return isinstance(content, dict) and "cases" in content
 
 
-def _read_meeting(document: Any, source: object) -> Source:
+def _read_meeting(document: Any, path: Path) -> Source:
     """One group of drafts, from any of the shapes in which WhyLog gives or takes an analysis."""
-    applications, meeting_id = _unwrap(document, source)
+    applications, meeting_id = _unwrap(document, path)
     titles = (str(application.get("application_title")) for application in applications)
     if meeting_id is None:
         group = derived_id("meeting", titles)
     else:
         group = meeting_id if meeting_id.lower().startswith("meeting") else f"meeting-{meeting_id}"
+    source = Source(
+        str(path), Speakers(document), lambda case: case.meeting_group == canonical_tag(group)
+    )
     keys = (*_KEPT_KEYS, "timeline", "meeting_group")
-    drafts = [
-        Entry(f"application {number}", _draft(application, f"{group}-{number}", group), keys)
-        for number, application in enumerate(applications, start=1)
-    ]
-    return Source(str(source), drafts, [], [], lambda c: c.meeting_group == canonical_tag(group))
+    for number, application in enumerate(applications, start=1):
+        source.offer(f"application {number}", _draft(application, f"{group}-{number}", group), keys)
+    return source
 
 
 def _unwrap(document: Any, source: object) -> tuple[list[JsonObject], str | None]:
@@ -112,23 +126,3 @@ def _draft(application: JsonObject, case_id: str, group: str) -> JsonObject:
 def _what_was_said(item: object) -> object:
     """Only the keys that the service needs: any other may say who spoke."""
     return {key: item[key] for key in TEXT_KEYS if key in item} if isinstance(item, dict) else item
-
-
-def check_entries(source: Source) -> tuple[list[Offer], Source]:
-    """The entries that are cases, and the source with what is wrong in the others."""
-    offers, places = [], {}
-    notices, problems = list(source.notices), list(source.problems)
-    for place, values, keys, singly, with_speakers in source.entries:
-        case, found = read_case(values)
-        if case and not (found := [*found, *refused_items(case)]):
-            as_read = with_speakers and read_case(with_speakers)[0]
-            offers.append(Offer(case, keys, singly, as_read or case))
-            places[case.case_id] = place
-            notices += [f"{place}: {line}" for line in skipped_items(case)]
-        problems += [f"{place}: {problem}" for problem in found]
-    cases = [offer.case for offer in offers]
-    for number, application_id in spare_ids(cases).items():
-        cases[number] = replace(cases[number], application_id=application_id)
-    for group, problem in clashing(cases):
-        problems.append(f"{some_of(places[case.case_id] for case in group)}: {problem}")
-    return offers, source._replace(notices=notices, problems=problems)

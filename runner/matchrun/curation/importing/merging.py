@@ -7,13 +7,14 @@ stays unless the source's is taken, and the difference is listed.
 import zlib
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from itertools import count
-from pathlib import PurePath
+from pathlib import Path, PurePath
 from typing import Any
 
 from matchrun.cases.case import EXPECTED, KEYS, LABEL_KEYS, UNLABELLED, Case, Role
-from matchrun.cases.reader import clashes, read_case, sharing
+from matchrun.cases.reader import clashes, sharing
+from matchrun.curation.case_files import CaseFile
 from matchrun.curation.importing.source import (
     LINKS,
     MISSED_LINKS,
@@ -32,9 +33,11 @@ from matchrun.curation.labels import (
     label,
     with_labeller,
 )
+from matchrun.plumbing import log
+from matchrun.plumbing.errors import InputError
 from matchrun.plumbing.files import JsonObject, encode, json_line
 from matchrun.plumbing.hashes import CommitSet
-from matchrun.plumbing.text import normalise, shorten
+from matchrun.plumbing.text import counted, normalise, printable, shorten
 from matchrun.search.tokens import words
 
 FIRST_SPARE_ID = 1_000_000_000
@@ -48,85 +51,103 @@ _WITH_RULES_OF_THEIR_OWN = {
 }
 
 
-class Merge:
-    """A case file's entries, as they become, and what there is to say about that."""
+@dataclass
+class Imported:
+    """What an import did to a case file. `str()` gives it as the command prints it."""
 
-    def __init__(self, held: Sequence[Case], entries: Sequence[JsonObject], source: Source) -> None:
-        self._held, self._source = held, source
-        self.cases, self.entries = list(held), list(entries)
-        self.changes: list[str] = []
-        self.differences: list[str] = []
-        self.notices: list[str] = []
-        self.problems: list[str] = []
-        self.known = 0
-        """How many of the source's cases the file held."""
-        self._case_ids = {case.case_id for case in held}
-        self._application_ids = {case.application_id for case in held} - {None}
+    path: Path
+    known: int
+    """How many of the source's cases the file held already."""
+    added: list[Case] = field(default_factory=list)
+    changes: list[str] = field(default_factory=list)
+    differences: list[str] = field(default_factory=list)
+    """Where the source says something else, and the file's version stays."""
 
-    @property
-    def added(self) -> list[Case]:
-        return self.cases[len(self._held) :]
+    def __str__(self) -> str:
+        lines = [f"changed: {line}" for line in self.changes]
+        lines += [f"differs: {line}" for line in self.differences]
+        drafts = counted(sum(case.draft for case in self.added), "draft")
+        summary = f"{self.path}: {counted(len(self.added), 'case')} imported, of which {drafts}."
+        if self.known:
+            changes = counted(len(self.changes), "change")
+            summary += f" {changes} to the {self.known:,} that it held already."
+        lines.append(summary)
+        if self.differences:
+            lines.append(
+                f"{counted(len(self.differences), 'difference')} not taken. To take the source's "
+                "version, import again with --take ID for a case, or with --take-all."
+            )
+        return "\n".join(map(printable, lines))
 
-    def join(self, offers: Sequence[Offer], taken: Collection[str]) -> None:
-        """In the cases with the ids `taken`, the source's version wins."""
-        places = _Pairing(self._held, offers, self._source).places
-        self.known = len(places)
-        for number, place in places.items():
-            self._revise(place, offers[number], self._held[place].case_id in taken)
-        repositories = {c.meeting_group: c.repository_ids for c in self.cases if c.meeting_group}
-        titles = set(map(_title, self._held))
-        for offer in (offer for number, offer in enumerate(offers) if number not in places):
-            case = offer.case
-            if (
-                _has_only_its_title(offer)
-                and case.application_id is None
-                and _title(case) in titles
-            ):
-                self.problems.append(
-                    f"several cases have the title {_shown(_title(case))}; "
-                    "give the sheet a column for the id or the meeting"
-                )
-            self._add(case, repositories.get(case.meeting_group or "", case.repository_ids))
-        if supersedes := self._source.supersedes:
-            paired = set(places.values())
-            gone = (c for at, c in enumerate(self._held) if at not in paired and supersedes(c))
-            self.notices += [f"case {c.case_id!r} is no longer there, and stays" for c in gone]
-        for place, application_id in spare_ids(self.cases).items():
-            self.cases[place] = replace(self.cases[place], application_id=application_id)
-            self.entries[place] = self.entries[place] | {"application_id": application_id}
-        self.problems += clashes(self.cases)
 
-    def _revise(self, place: int, offer: Offer, is_taken: bool) -> None:
-        revision = _Revision(self.cases[place], self.entries[place], offer, self._source, is_taken)
-        if offer.case.application_id not in self._application_ids:
-            revision.follow_the_id()
-            self._application_ids.add(revision.case.application_id)
-        revision.merge()
-        self.cases[place], self.entries[place] = revision.case, revision.entry
+def merge_into(file: CaseFile, source: Source, taken: Collection[str]) -> Imported:
+    """In the cases with the ids `taken`, the source's version wins.
+
+    Raises `InputError`, and writes nothing, if the file would not open.
+    """
+    held = list(file.cases)
+    places = _Pairing(held, source).places
+    imported, problems = Imported(file.path, known=len(places)), []
+    application_ids = {case.application_id for case in held}
+    for number, place in places.items():
+        revision = _Revision(file, place, source.offers[number], source, taken)
+        revision.merge(application_ids)
         name = f"case {revision.case.case_id!r}"
-        if "case_id" in offer.keys and offer.case.case_id != revision.case.case_id:
-            self.notices.append(f"case {offer.case.case_id!r} is the file's {name}")
-        self.changes += [f"{name}: {line}" for line in revision.changes]
-        self.differences += [f"{name}: {line}" for line in revision.differences]
-        self.problems += [f"{name}: {line}" for line in revision.problems]
+        imported.changes += [f"{name}: {line}" for line in revision.changes]
+        imported.differences += [f"{name}: {line}" for line in revision.differences]
+        problems += [f"{name}: {line}" for line in revision.problems]
 
-    def _add(self, case: Case, repository_ids: tuple[int, ...]) -> None:
-        if case.case_id in self._case_ids:
+    new = [offer for number, offer in enumerate(source.offers) if number not in places]
+    problems += _unclear(new, held)
+    _add(file, [offer.case for offer in new], application_ids, source.notices)
+    if supersedes := source.supersedes:
+        paired = set(places.values())
+        gone = (case for at, case in enumerate(held) if at not in paired and supersedes(case))
+        source.notices += [f"case {c.case_id!r} is no longer there, and stays" for c in gone]
+    for place, application_id in spare_ids(file.cases).items():
+        file.put(place, file.entries[place] | {"application_id": application_id})
+
+    if problems := problems + clashes(file.cases):
+        raise InputError.listing(file.path, problems)
+    file.save()
+    for notice in (*source.notices, *(source.speakers.notices() if source.speakers else ())):
+        log.warning(f"{source.name}: {notice}")
+    imported.added = file.cases[len(held) :]
+    return imported
+
+
+def _unclear(unpaired: Sequence[Offer], held: Sequence[Case]) -> Iterator[str]:
+    titles = set(map(_title, held))
+    for case in (offer.case for offer in unpaired if _has_only_its_title(offer)):
+        if case.application_id is None and _title(case) in titles:
+            yield (
+                f"several cases have the title {_shown(_title(case))}; "
+                "give the sheet a column for the id or the meeting"
+            )
+
+
+def _add(
+    file: CaseFile, cases: Sequence[Case], application_ids: set[int | None], notices: list[str]
+) -> None:
+    """A new case gives way where it would clash with one of the file."""
+    case_ids = {case.case_id for case in file.cases}
+    repositories = {c.meeting_group: c.repository_ids for c in file.cases if c.meeting_group}
+    for case in cases:
+        if case.case_id in case_ids:
             others = (f"{case.case_id}-{number}" for number in count(2))
-            case = replace(case, case_id=next(i for i in others if i not in self._case_ids))
-        if case.application_id is not None and case.application_id in self._application_ids:
-            self.notices.append(
+            case = replace(case, case_id=next(each for each in others if each not in case_ids))
+        if case.application_id is not None and case.application_id in application_ids:
+            notices.append(
                 f"case {case.case_id!r} goes without its application_id {case.application_id}, "
                 "which another case has"
             )
             case = replace(case, application_id=None)
-        if case.repository_ids != repository_ids:
-            self.notices.append(f"case {case.case_id!r} takes the repository_ids of its meeting")
-            case = replace(case, repository_ids=repository_ids)
-        self._case_ids.add(case.case_id)
-        self._application_ids.add(case.application_id)
-        self.cases.append(case)
-        self.entries.append(case.to_json())
+        of_its_meeting = repositories.get(case.meeting_group or "", case.repository_ids)
+        if case.repository_ids != of_its_meeting:
+            notices.append(f"case {case.case_id!r} takes the repository_ids of its meeting")
+            case = replace(case, repository_ids=of_its_meeting)
+        case_ids.add(case.case_id)
+        file.add(case)
 
 
 def spare_ids(cases: Sequence[Case]) -> dict[int, int]:
@@ -150,8 +171,8 @@ def spare_ids(cases: Sequence[Case]) -> dict[int, int]:
 class _Pairing:
     """Which case of the file each offer is, by the surest sign first."""
 
-    def __init__(self, held: Sequence[Case], offers: Sequence[Offer], source: Source) -> None:
-        self._held, self._offers = held, offers
+    def __init__(self, held: Sequence[Case], source: Source) -> None:
+        self._held, self._offers = held, source.offers
         self._free = dict(enumerate(held))
         self.places: dict[int, int] = {}
         """The case's place in the file, by the offer's number."""
@@ -230,10 +251,12 @@ class _Revision:
     """One case of the file, meeting the source's version of it."""
 
     def __init__(
-        self, held: Case, entry: JsonObject, offer: Offer, source: Source, is_taken: bool
+        self, file: CaseFile, place: int, offer: Offer, source: Source, taken: Collection[str]
     ) -> None:
-        self.case, self.entry, self._held, self._offer = held, entry, held, offer
-        self._source, self._is_taken = source, is_taken
+        self._file, self._place, self._offer, self._source = file, place, offer, source
+        self._held = held = file.cases[place]
+        """As it was before this import."""
+        self._is_taken = held.case_id in taken
         self.changes: list[str] = []
         self.differences: list[str] = []
         self.problems: list[str] = []
@@ -245,17 +268,25 @@ class _Revision:
             or _is_reworded(held, offer.case)
         )
 
-    def follow_the_id(self) -> None:
-        if self._offer.case.application_id is not None:
-            is_new = self._is_superseded or self._held.application_id is None
-            self._value("application_id", is_new)
+    @property
+    def case(self) -> Case:
+        return self._file.cases[self._place]
 
-    def merge(self) -> None:
+    def merge(self, application_ids: set[int | None]) -> None:
+        """`application_ids` are those in use, which any that the case gains will join."""
+        held, offered = self._held, self._offer.case
+        if "case_id" in self._offer.keys and offered.case_id != held.case_id:
+            self._source.notices.append(
+                f"case {offered.case_id!r} is the file's case {held.case_id!r}"
+            )
+        if offered.application_id is not None and offered.application_id not in application_ids:
+            self._value("application_id", self._is_superseded or held.application_id is None)
+            application_ids.add(self.case.application_id)
         for key in self._offer.keys:
             if key not in _WITH_RULES_OF_THEIR_OWN:
                 # Another question would part a labelled case from its accepted answer.
-                may_grow = self._held.draft or key not in _ASKED
-                self._value(key, may_grow and _value_of(self._held, key) is None)
+                may_grow = held.draft or key not in _ASKED
+                self._value(key, may_grow and _value_of(held, key) is None)
         self._tags()
         for commit, role, is_new in list(self._labels()):
             self._settle(commit[:7], self.case.role_of(commit), role, is_new, label(commit, role))
@@ -295,7 +326,7 @@ class _Revision:
 
     def _labels(self) -> Iterator[tuple[str, Role, bool]]:
         """Each commit with another role in the source, that role, and whether it is only new."""
-        held, (offered, keys, singly, _) = self._held, self._offer
+        held, (_, offered, keys, singly, _) = self._held, self._offer
         if held.is_labelled_like(offered):
             return
         linked = CommitSet(links_of(held) if self._source.is_the_back_end else ())
@@ -328,7 +359,7 @@ class _Revision:
             return
         if offered.draft and self._held.draft:
             self.changes.append("it stays a draft, until its `draft` is cleared there")
-            self._write(changed(self.entry, {"draft": True}))
+            self._write({"draft": True})
             return
         changes: JsonObject = {"draft": offered.draft or None, "should_match": offered.should_match}
         if not offered.should_match:
@@ -354,7 +385,7 @@ class _Revision:
                     still = (h for h in earlier if self.case.role_of(h) is EXPECTED)
                     earlier = [] if self._is_superseded else list(still)
                 links = list(dict.fromkeys([*earlier, *links_of(offered, note)]))
-                self._write(changed(self.entry, {note: links}))
+                self._write({note: links})
 
     def _settle(
         self, subject: str, here: str, there: str, is_new: bool, change: JsonObject | Judgement
@@ -363,10 +394,7 @@ class _Revision:
             self.differences.append(f"{subject} is {here} here, and {there} there")
             return
         self.changes.append(f"{subject} was {here}, and is now {there}")
-        if callable(change):
-            self._write(judged(self.entry, self.case, change, self._labeller()))
-        else:
-            self._write(changed(self.entry, change))
+        self._write(change)
 
     def _labeller(self) -> str:
         """A sheet that comes back still names those who labelled the case before it went."""
@@ -375,11 +403,13 @@ class _Revision:
             return named
         return PurePath(self._source.name).name
 
-    def _write(self, entry: JsonObject) -> None:
-        if entry != self.entry:
-            case, problems = read_case(entry)
-            self.case, self.entry = case or self.case, entry
-            self.problems += problems
+    def _write(self, change: JsonObject | Judgement) -> None:
+        entry = self._file.entries[self._place]
+        if callable(change):
+            entry = judged(entry, self.case, change, self._labeller())
+        else:
+            entry = changed(entry, change)
+        self.problems += self._file.put(self._place, entry)
 
 
 def _value_of(case: Case, key: str) -> Any:

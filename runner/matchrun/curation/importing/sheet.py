@@ -9,8 +9,8 @@ from matchrun.cases.case import ACCEPTED, DISTRACTOR, EXPECTED, KEYS, LABEL_KEYS
 from matchrun.cases.meetings import STEPS
 from matchrun.cases.values import canonical_id, canonical_tag
 from matchrun.commits.clones import Clones
-from matchrun.curation.importing.source import Entry, Source, derived_id
-from matchrun.curation.importing.speakers import is_speaker_key, without_speakers
+from matchrun.curation.importing.source import Source, derived_id
+from matchrun.curation.importing.speakers import Speakers, is_speaker_key
 from matchrun.curation.references import may_have_lost_zeros, read_reference, split_references
 from matchrun.plumbing.files import JsonObject
 from matchrun.plumbing.tables import Row, Table, column_key, from_literal, from_text, parse_table
@@ -67,14 +67,14 @@ def read_sheet(
         problems += [f"line {row.line}: {problem}" for problem in found]
         if not found:
             by_line[row.line] = values
-    entries = []
+    speakers, notices = Speakers(list(by_line.values())), list(_notices(table, clones))
+    source = Source(name, speakers, notices=notices, problems=problems)
     for case_id, rows in _by_case(by_line).items():
         try:
-            entries.append(_as_one_case(case_id, rows, table))
+            _offer(source, case_id, rows, table)
         except ValueError as error:
-            problems.append(str(error))
-    source = Source(name, entries, list(_notices(table, clones)), problems)
-    return without_speakers(source, [entry.values for entry in entries])
+            source.problems.append(str(error))
+    return source
 
 
 def _read_row(row: Row, table: Table, clones: Clones) -> tuple[JsonObject, list[str]]:
@@ -111,7 +111,7 @@ def _by_case(by_line: dict[int, JsonObject]) -> dict[str, dict[int, JsonObject]]
     return cases
 
 
-def _as_one_case(case_id: str, rows: dict[int, JsonObject], table: Table) -> Entry:
+def _offer(source: Source, case_id: str, rows: dict[int, JsonObject], table: Table) -> None:
     """A case without an expected commit is a draft, unless it says that nothing should match."""
     cells: dict[str, dict[int, Any]] = defaultdict(dict)
     singly = set()
@@ -136,7 +136,7 @@ def _as_one_case(case_id: str, rows: dict[int, JsonObject], table: Table) -> Ent
     )
     spoken_of = {"case_id", _TITLE} if only_candidates else table.columns.keys() - _NO_KEYS
     keys = [*(key for key in table.columns if key in spoken_of), *others]
-    return Entry(f"line {some_of(map(str, rows), 3)}", entry, keys, singly)
+    source.offer(f"line {some_of(map(str, rows), 3)}", entry, keys, singly)
 
 
 def _of_all_rows(key: str, by_line: dict[int, Any], table: Table) -> Any:

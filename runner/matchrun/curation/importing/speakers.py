@@ -8,7 +8,6 @@ from functools import lru_cache
 from typing import Any
 
 from matchrun.cases.case import LABEL_KEYS
-from matchrun.curation.importing.source import Source
 from matchrun.plumbing.files import JsonObject
 from matchrun.plumbing.tables import column_key, from_literal
 from matchrun.plumbing.text import normalise, some_of
@@ -34,49 +33,43 @@ def is_speaker_key(key: str) -> bool:
     return bool(_SPEAKER_KEY.fullmatch(column_key(key)))
 
 
-def without_speakers(source: Source, content: Any) -> Source:
-    """`content` is all that was read, as JSON values, since a transcript names speakers too."""
-    speakers = _Speakers(content)
-    entries, replaced, in_titles = [], [], []
-    for entry in source.entries:
-        values = speakers.removed_from_case(entry.values)
-        if values != entry.values:
-            if str(values).count(SOMEBODY) > str(entry.values).count(SOMEBODY):
-                replaced.append(entry.place)
-            entry = entry._replace(values=values, with_speakers=entry.values)
-        entries.append(entry)
-        if speakers.mention.search(str(values.get(_TITLE))):
-            in_titles.append(entry.place)
-    notices = list(source.notices)
-    if replaced:
-        notices.append(f"{some_of(replaced)}: {SOMEBODY} now stands for a speaker's name")
-    if in_titles:
-        notices.append(f"{some_of(in_titles)}: the title may name a speaker, and is not changed")
-    return source._replace(entries=entries, notices=notices)
-
-
-class _Speakers:
+class Speakers:
     def __init__(self, content: Any) -> None:
+        """`content` is all that was read, as JSON values, since a transcript names speakers too."""
         names = {short for name in _names(content) for short in _ways_to_say(name)}
         anyone = "|".join(sorted(names, key=len, reverse=True)) or "(?!)"
-        self.mention = re.compile(rf"{_NUMBERED}|(?<!\w)(?:{anyone})")
+        self._mention = re.compile(rf"{_NUMBERED}|(?<!\w)(?:{anyone})")
+        self._replaced_at: list[str] = []
+        self._in_a_title_at: list[str] = []
 
-    def removed_from_case(self, values: JsonObject) -> JsonObject:
+    def removed_from(self, case: JsonObject, place: str) -> JsonObject:
         """Without the speakers' keys, and with `[speaker]` for each of them in its texts."""
-        cleaned: JsonObject = self._removed_from(values, str(values.get(_TITLE)))
-        return cleaned | {key: values[key] for key in _NO_PROSE if key in values}
+        title = str(case.get(_TITLE))
+        cleaned: JsonObject = self._cleaned(case, title)
+        cleaned |= {key: case[key] for key in _NO_PROSE if key in case}
+        if cleaned != case and str(cleaned).count(SOMEBODY) > str(case).count(SOMEBODY):
+            self._replaced_at.append(place)
+        if self._mention.search(title):
+            self._in_a_title_at.append(place)
+        return cleaned
 
-    def _removed_from(self, value: Any, title: str) -> Any:
+    def notices(self) -> Iterator[str]:
+        if places := some_of(self._replaced_at):
+            yield f"{places}: {SOMEBODY} now stands for a speaker's name"
+        if places := some_of(self._in_a_title_at):
+            yield f"{places}: the title may name a speaker, and is not changed"
+
+    def _cleaned(self, value: Any, title: str) -> Any:
         if isinstance(value, dict):
             kept = (key for key in value if not is_speaker_key(key))
-            return {key: self._removed_from(value[key], title) for key in kept}
+            return {key: self._cleaned(value[key], title) for key in kept}
         if isinstance(value, list):
-            return [self._removed_from(item, title) for item in value]
+            return [self._cleaned(item, title) for item in value]
         if not isinstance(value, str):
             return value
         if (inner := _held_in(value)) is None:
-            return self.mention.sub(lambda found: _in_place_of(found, title), value)
-        cleaned = self._removed_from(inner, title)
+            return self._mention.sub(lambda found: _in_place_of(found, title), value)
+        cleaned = self._cleaned(inner, title)
         return value if cleaned == inner else json.dumps(cleaned, ensure_ascii=False)
 
 

@@ -1,14 +1,23 @@
 """A review in progress: which card is shown, and what each key does to it."""
 
-from collections.abc import Callable, Sequence
+import getpass
+from collections.abc import Sequence
 from enum import Enum, auto
+from functools import lru_cache, partial
+from pathlib import Path
+from typing import NamedTuple
 
 from matchrun.cases.case import Case, Role
+from matchrun.commits.clones import Clones
+from matchrun.commits.git import user_name
+from matchrun.commits.lookup import read_details
 from matchrun.curation import labels
-from matchrun.curation.case_files import CaseFile, Edit
+from matchrun.curation.case_files import CaseFile
 from matchrun.curation.labels import Judgement
+from matchrun.curation.references import read_reference
 from matchrun.curation.reviewing.pool import Card, labelled_cards, shows
-from matchrun.plumbing.errors import MatchrunError
+from matchrun.plumbing.errors import InputError, MatchrunError
+from matchrun.plumbing.files import JsonObject
 
 ROLE_OF_KEY = {
     "e": Role.EXPECTED,
@@ -29,15 +38,34 @@ class Mode(Enum):
     QUIT = auto()
 
 
+class _Edit(NamedTuple):
+    """A card, and its case's entry in the file before and after it was judged."""
+
+    card: Card
+    before: JsonObject
+    after: JsonObject
+
+
 class Session:
     """Every judgement is in the file before the next card is shown."""
 
-    def __init__(self, file: CaseFile, cards: Sequence[Card], find: Callable[[str], str]) -> None:
-        """`find` gives the hash for a typed hash or URL, or raises `ValueError`."""
-        self.file, self.cards, self._find = file, list(cards), find
+    def __init__(
+        self,
+        path: Path,
+        cases: Sequence[Case],
+        cards: Sequence[Card],
+        clones: Clones,
+        labeller: str | None,
+    ) -> None:
+        """The labeller defaults to git's user, and then to the login name."""
+        self.path, self.cards, self.clones = path, list(cards), clones
+        self._labeller = (labeller or "").strip() or user_name(path.parent) or getpass.getuser()
+        self.cases = {case.case_id: case for case in cases}
+        """By id, as the reviewer sees them."""
+        self.details = lru_cache(maxsize=64)(partial(read_details, clones))
         self.position, self.mode = 0, Mode.JUDGING
         self.message, self.shows_ranks = "", False
-        self._edits: list[tuple[Card, Edit]] = []
+        self._edits: list[_Edit] = []
 
     @property
     def card(self) -> Card | None:
@@ -45,7 +73,7 @@ class Session:
         return self.cards[self.position] if self.position < len(self.cards) else None
 
     def case_of(self, card: Card) -> Case:
-        return self.file.cases[card.case_id]
+        return self.cases[card.case_id]
 
     @property
     def saved(self) -> int:
@@ -68,7 +96,8 @@ class Session:
         self.mode = Mode.JUDGING
         try:
             if self.card and written.strip():
-                self._bring_up([Card(self.card.case_id, self._find(written.strip()))])
+                commit = read_reference(written.strip(), self.clones)
+                self._bring_up([Card(self.card.case_id, commit)])
         except ValueError as error:
             self.message = str(error)
 
@@ -123,17 +152,37 @@ class Session:
         self._step(+1)
 
     def _save(self, card: Card, judgement: Judgement) -> None:
-        if edit := self.file.apply(card.case_id, judgement):
-            self._edits.append((card, edit))
+        file, place = self._reopened(card)
+        before = file.entries[place]
+        after = labels.judged(before, file.cases[place], judgement, self._labeller)
+        self._write(file, place, after)
+        if after != before:
+            self._edits.append(_Edit(card, before, after))
 
     def _undo(self) -> None:
         if not self._edits:
-            self.message = "There is nothing to undo."
-            return
-        card, edit = self._edits[-1]
-        self.file.undo(edit)
+            raise InputError("There is nothing to undo.")
+        card, before, after = self._edits[-1]
+        file, place = self._reopened(card)
+        if file.entries[place] != after:
+            raise InputError(f"The case {card.case_id!r} was edited since, so it stays.")
+        self._write(file, place, before)
         self._edits.pop()
         self.position, self.message = self.cards.index(card), "Undone."
+
+    def _reopened(self, card: Card) -> tuple[CaseFile, int]:
+        """The file with the edits that others made meanwhile, and the case's place in it."""
+        file, shown = CaseFile(self.path), self.case_of(card)
+        for place, case in enumerate(file.cases):
+            if case.case_id == shown.case_id and case.asks_the_same_as(shown):
+                return file, place
+        raise InputError(f"The case {card.case_id!r} was reworded or removed, so nothing is saved.")
+
+    def _write(self, file: CaseFile, place: int, entry: JsonObject) -> None:
+        if problems := file.put(place, entry):
+            raise InputError.listing(file.path, problems)
+        file.save()
+        self.cases[file.cases[place].case_id] = file.cases[place]
 
     def _step(self, by: int) -> None:
         """Move on or back, past the card of a draft that has been decided."""

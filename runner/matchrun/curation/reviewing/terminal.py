@@ -8,7 +8,7 @@ import sys
 import termios
 import tty
 import unicodedata
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import zip_longest
 from typing import NamedTuple
@@ -45,7 +45,6 @@ j k  down up    Scroll by a line. Space and b scroll by a page.
 r               Show or hide ranks and scores.
 q               Quit. Every change is saved already."""
 
-Lookup = Callable[[str], CommitDetails | None]
 _Line = tuple[str, str]
 """A text and its style."""
 
@@ -77,17 +76,17 @@ def prompt(session: Session, typed: str) -> str:
     return "[e]xpected [a]ccepted [d]istractor [w]rong [s]kip [u]ndo [?]help [q]uit"
 
 
-def page(session: Session, lookup: Lookup | None, width: int) -> list[Text]:
+def page(session: Session, width: int) -> list[Text]:
     """The part that scrolls, in lines that fit the width: the case, then its commits."""
     if session.mode is Mode.HELP:
         return _wrapped([(line, "") for line in HELP.splitlines()], width)
     if not (card := session.card):
         return []
     case = session.case_of(card)
-    answer = _nearest_expected(case, card, lookup)
-    expected = lookup(answer) if lookup and answer else None
+    answer = _nearest_expected(session, card)
+    expected = session.details(answer) if answer else None
     beside = list(_expected(case, answer, expected)) if answer else []
-    judged = list(_judged(session, card, lookup, expected.paths if expected else ()))
+    judged = list(_judged(session, card, expected.paths if expected else ()))
     top = _wrapped([*_decision(case), ("", "")], width)
     if beside and width >= SIDE_BY_SIDE_FROM:
         half = (width - 3) // 2
@@ -100,13 +99,13 @@ def page(session: Session, lookup: Lookup | None, width: int) -> list[Text]:
     return top + _wrapped(parts, width)
 
 
-def _nearest_expected(case: Case, card: Card, lookup: Lookup | None) -> str | None:
+def _nearest_expected(session: Session, card: Card) -> str | None:
     """Of the case's other expected commits, the one that shares most files with the card's."""
 
     def paths(commit: str | None) -> set[str]:
-        return set(details.paths) if lookup and commit and (details := lookup(commit)) else set()
+        return set(details.paths) if commit and (details := session.details(commit)) else set()
 
-    others = (commit for commit in case.expected_commit_hashes if not shows(card, commit))
+    others = (h for h in session.case_of(card).expected_commit_hashes if not shows(card, h))
     return max(others, key=lambda commit: len(paths(commit) & paths(card.commit)), default=None)
 
 
@@ -116,9 +115,7 @@ def _decision(case: Case) -> Iterator[_Line]:
     yield from ((f"  {item.get('step')}: {item.get('content')}", "dim") for item in case.timeline)
 
 
-def _judged(
-    session: Session, card: Card, lookup: Lookup | None, shared: Collection[str]
-) -> Iterator[_Line]:
+def _judged(session: Session, card: Card, shared: Collection[str]) -> Iterator[_Line]:
     if card.commit is None:
         yield "This case is still a draft.", "bold yellow"
         yield "If nothing implements it, press n. If you know its commit, press c.", ""
@@ -127,14 +124,16 @@ def _judged(
         return
     role = session.case_of(card).role_of(card.commit)
     yield f"To judge: {card.commit[:7]} ({role})", "bold yellow"
-    details = lookup(card.commit) if lookup else None
+    details = session.details(card.commit)
     yield details.subject if details else card.subject, "bold"
     if session.shows_ranks:
         yield from ((f"{placing} in {placing.run}", "magenta") for placing in card.placings)
     if details:
         yield from _commit(details, shared)
+    elif session.clones:
+        yield "No --repo has this commit.", "dim"
     else:
-        yield "No --repo has this commit." if lookup else "--repo shows its files and diff.", "dim"
+        yield "--repo shows its files and diff.", "dim"
 
 
 def _expected(case: Case, commit: str, details: CommitDetails | None) -> Iterator[_Line]:
@@ -180,11 +179,9 @@ _TOKEN = re.compile(
       | \x1b\[[0-?]*[ -/]*[@-~] | \x1bO. | \x1b?[^\x1b] | \x1b""",
     re.VERBOSE | re.DOTALL,
 )
+_ARROWS = {"A": "up", "B": "down", "C": "right", "D": "left"}
 _NAMED = {
-    **{f"\x1b{lead}A": "up" for lead in "[O"},
-    **{f"\x1b{lead}B": "down" for lead in "[O"},
-    **{f"\x1b{lead}C": "right" for lead in "[O"},
-    **{f"\x1b{lead}D": "left" for lead in "[O"},
+    **{f"\x1b{lead}{letter}": name for lead in "[O" for letter, name in _ARROWS.items()},
     "\x1b[5~": "page up",
     "\x1b[6~": "page down",
     "\r": "enter",
@@ -241,10 +238,10 @@ _SECONDS_BETWEEN_SIZE_CHECKS = 0.25
 _FIXED_LINES = 3
 
 
-def show(session: Session, lookup: Lookup | None) -> None:
+def show(session: Session) -> None:
     """Until the reviewer quits. However it ends, the terminal is left as it was found."""
     console = Console()
-    view = _View(session, lookup, console)
+    view = _View(session, console)
     with _single_keys(console), console.screen():
         view.draw()
         for key in _keys(console):
@@ -257,8 +254,8 @@ def show(session: Session, lookup: Lookup | None) -> None:
 class _View:
     """The state that belongs to the screen alone: how far it is scrolled, and what is typed."""
 
-    def __init__(self, session: Session, lookup: Lookup | None, console: Console) -> None:
-        self._session, self._lookup, self._console = session, lookup, console
+    def __init__(self, session: Session, console: Console) -> None:
+        self._session, self._console = session, console
         self._top, self._typed = 0, ""
 
     @property
@@ -288,7 +285,7 @@ class _View:
 
     def draw(self) -> None:
         session, width, height = self._session, max(self._console.width, 10), self._height
-        lines = page(session, self._lookup, width)
+        lines = page(session, width)
         self._top = min(self._top, max(len(lines) - height, 0))
         shown = lines[self._top : self._top + height]
         below = len(lines) - self._top - len(shown)
