@@ -149,6 +149,14 @@ def test_each_label_that_differs_is_listed_until_it_is_taken(pull, backend):
     assert (taken["Retry"]["should_match"], "differs" in pull().out) == (True, False)
 
 
+def test_the_users_sign_the_loss_of_a_cases_last_link(pull, backend):
+    cache = backend.decide(1, "Cache", links=[A])
+    pull()
+    cache.links = []
+    taken = pull("--take-all").cases["Cache"]
+    assert (taken["draft"], taken["labelled_by"]) == (True, "WhyLog's users")
+
+
 def test_a_decision_is_followed_when_its_meeting_is_analysed_again(pull, backend):
     backend.decide(1, "Cache", reasons=["slow"], links=[A])
     backend.decide(1, "Mask the tokens", reasons=["leak"])

@@ -23,6 +23,7 @@ from matchrun.plumbing.tables import as_text
 from matchrun.plumbing.text import printable
 
 _FIRST = ("case_id", "application_title", "application_reasons")
+_LISTS_OF_TEXT = ("application_reasons", "tags")
 _ALWAYS = ("should_match", *LABEL_KEYS.values(), "tags")
 
 
@@ -52,21 +53,11 @@ def as_sheet(cases: Sequence[Case], cards: Sequence[Card]) -> str:
 
 def _cells(case: Case) -> dict[str, str]:
     """A draft leaves `should_match` and `draft` blank where it can, so that a label fills it."""
-    is_plain_draft = case.draft and case.should_match and not case.expected_commit_hashes
-    cells = {
-        "case_id": case.case_id,
-        "application_title": case.application_title,
-        "application_reasons": _list("application_reasons", case.application_reasons, "\n"),
-        "application_id": "" if case.application_id is None else str(case.application_id),
-        **{key: ", ".join(getattr(case, key)) for key in LABEL_KEYS.values()},
-        "should_match": "" if case.draft and case.should_match else _yes_or_no(case.should_match),
-        "tags": _list("tags", case.tags, ", "),
-        "timeline": _json(case.timeline) if case.timeline else "",
-        "meeting_group": case.meeting_group or "",
-        "repository_ids": ", ".join(map(str, case.repository_ids)),
-        "draft": "yes" if case.draft and not is_plain_draft else "",
-        "labelled_by": case.labelled_by or "",
-    }
+    cells = {key: _cell(key, getattr(case, key)) for key in KEYS}
+    if case.draft and case.should_match:
+        cells["should_match"] = ""
+    if not case.draft or (case.should_match and not case.expected_commit_hashes):
+        cells["draft"] = ""
     others: JsonObject = {}
     for key, note in (case.notes or {}).items():
         has_a_column = key and key_of(key) == key and key not in OWN_COLUMNS
@@ -75,17 +66,19 @@ def _cells(case: Case) -> dict[str, str]:
     return cells | {OTHER_KEYS: _json(others) if others else ""}
 
 
-def _list(key: str, items: Sequence[str], separator: str) -> str:
-    """As people write it, or as JSON if that would be read as something else."""
-    plain = separator.join(items)
+def _cell(key: str, value: object) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if not isinstance(value, tuple):
+        return "" if value is None else str(value)
+    if key == "timeline":
+        return _json(value) if value else ""
+    plain = ("\n" if key == "application_reasons" else ", ").join(map(str, value))
+    # A list stands as people write it, unless that would be read as something else.
     with suppress(ValueError):
-        if read_cell(key, as_text(plain)) == list(items):
+        if key not in _LISTS_OF_TEXT or read_cell(key, as_text(plain)) == list(value):
             return plain
-    return _json(items)
-
-
-def _yes_or_no(truth: bool) -> str:
-    return "yes" if truth else "no"
+    return _json(value)
 
 
 def _json(value: object) -> str:

@@ -2,14 +2,14 @@
 
 import asyncio
 import re
-from collections.abc import Awaitable, Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from http import HTTPStatus
 from itertools import zip_longest
 from pathlib import Path
-from typing import TypeVar, cast
+from typing import TypeVar
 
 import msgspec
 
@@ -33,6 +33,7 @@ from matchrun.options import Asking
 from matchrun.plumbing.errors import InputError
 from matchrun.plumbing.files import JsonObject
 from matchrun.plumbing.hashes import HASH_PATTERN, CommitSet
+from matchrun.plumbing.parallel import in_parallel
 from matchrun.plumbing.text import normalise, some_of
 
 LABELLER = "WhyLog's users"
@@ -142,8 +143,8 @@ class Team:
     ) -> None:
         """The cases with the ids `afresh` are read whole, although they are `held`."""
         self._connection, self._team, self._afresh, self._limits = connection, team, afresh, limits
-        self._retrier = Retrier(limits, connection.redact)
-        self._source = Source(connection.address.base, is_the_back_end=True)
+        self._retrier, self._at_once = Retrier(limits, connection.redact), limits["concurrency"]
+        self._source = Source(connection.address.base, LABELLER, is_the_back_end=True)
         self._repository_ids: list[int] = []
         self._members: set[str] = set()
         self._failures_in_a_row = 0
@@ -164,12 +165,10 @@ class Team:
                     await self._learn_names()
                 # The new ones first, so that an import that is cut short each time still ends.
                 waiting = sorted(self._titles, key=self._held.__contains__)
-                await self._for_each(waiting, partial(self._try, report=on_progress))
-        except* AskError as errors:
-            self._source.problems.append(
-                self._retrier.safe_text(cast(AskError, errors.exceptions[0]))
-            )
-        except* TimeoutError:
+                await in_parallel(waiting, partial(self._try, report=on_progress), self._at_once)
+        except AskError as error:
+            self._source.problems.append(self._retrier.safe_text(error))
+        except TimeoutError:
             self._source.problems.append(f"the deadline of {self._limits['deadline']:g} s passed")
         finally:
             await self._transport.close()
@@ -186,16 +185,6 @@ class Team:
         self._meetings = [{each.application_id for each in one.applications} for one in decisions]
         if not titles:
             raise InputError(f"the team {self._team} has no decisions yet")
-
-    async def _for_each(self, items: Iterable[T], read: Callable[[T], Awaitable[None]]) -> None:
-        async def work(waiting: Iterator[T]) -> None:
-            for item in waiting:
-                await read(item)
-
-        async with asyncio.TaskGroup() as workers:
-            shared = iter(items)
-            for _ in range(self._limits["concurrency"]):
-                workers.create_task(work(shared))
 
     async def _learn_names(self) -> None:
         """A decision may name anybody in the team, and no call lists its members."""
@@ -216,9 +205,9 @@ class Team:
                 await self._details_of(number)
 
         meetings = await find(f"teams/{self._team}/meetings", list[_Meeting])
-        await self._for_each(meetings or (), learn_attendees)
+        await in_parallel(meetings or (), learn_attendees, self._at_once)
         if missing:  # Held decisions too, and before any is saved: one may name another's speaker.
-            await self._for_each(self._titles, learn_speakers)
+            await in_parallel(self._titles, learn_speakers, self._at_once)
             self._source.notices.append(
                 f"{some_of(sorted(missing))} answered 404, so the name of somebody who never spoke "
                 "in a decision may remain; read the cases before you publish them"

@@ -31,7 +31,7 @@ def read_source(path: Path, clones: Clones, encoding: str | None, sheet: str | N
     if path.suffix.lower() == ".json" or _JSON_START.match(raw):
         source = _read_json(raw, path)
     else:
-        source = read_sheet(raw, str(path), clones, encoding, sheet)
+        source = read_sheet(raw, path, clones, encoding, sheet)
     cases = [offer.case for offer in source.offers]
     for number, application_id in spare_ids(cases).items():
         cases[number] = replace(cases[number], application_id=application_id)
@@ -51,7 +51,7 @@ def _read_json(raw: bytes, path: Path) -> Source:
         raise InputError(f"{path}: {error}") from None
     if not _is_a_case_file(content):
         return _read_meeting(content, path)
-    source = Source(str(path))
+    source = Source(str(path), path.name)
     for case in read_cases(path):
         source.offer(f"case {case.case_id!r}", case.to_json(), [*KEYS, *(case.notes or ())])
     return source
@@ -71,9 +71,8 @@ def _read_meeting(document: Any, path: Path) -> Source:
         group = derived_id("meeting", titles)
     else:
         group = meeting_id if meeting_id.lower().startswith("meeting") else f"meeting-{meeting_id}"
-    source = Source(
-        str(path), Speakers(document), lambda case: case.meeting_group == canonical_tag(group)
-    )
+    source = Source(str(path), path.name, Speakers(document))
+    source.supersedes = lambda case: case.meeting_group == canonical_tag(group)
     keys = (*_KEPT_KEYS, "timeline", "meeting_group")
     for number, application in enumerate(applications, start=1):
         source.offer(f"application {number}", _draft(application, f"{group}-{number}", group), keys)

@@ -9,7 +9,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import count
-from pathlib import Path, PurePath
+from pathlib import Path
 from typing import Any
 
 from matchrun.cases.case import EXPECTED, KEYS, LABEL_KEYS, UNLABELLED, Case, Role
@@ -399,9 +399,7 @@ class _Revision:
     def _labeller(self) -> str:
         """A sheet that comes back still names those who labelled the case before it went."""
         named, held = self._offer.case.labelled_by, self._held.labelled_by
-        if named and (self._source.is_the_back_end or with_labeller(held, named) != held):
-            return named
-        return PurePath(self._source.name).name
+        return named if named and with_labeller(held, named) != held else self._source.labeller
 
     def _write(self, change: JsonObject | Judgement) -> None:
         entry = self._file.entries[self._place]

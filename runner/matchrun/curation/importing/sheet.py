@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any
 
 from matchrun.cases.case import ACCEPTED, DISTRACTOR, EXPECTED, KEYS, LABEL_KEYS, WRONG, Role
@@ -56,10 +57,10 @@ def key_of(heading: str) -> str:
 
 
 def read_sheet(
-    raw: bytes, name: str, clones: Clones, encoding: str | None, sheet: str | None
+    raw: bytes, path: Path, clones: Clones, encoding: str | None, sheet: str | None
 ) -> Source:
     table = parse_table(
-        raw, name, [_TITLE], known=OWN_COLUMNS, key=key_of, encoding=encoding, sheet=sheet
+        raw, path, [_TITLE], known=OWN_COLUMNS, key=key_of, encoding=encoding, sheet=sheet
     )
     by_line, problems = {}, []
     for row in table.rows:
@@ -68,7 +69,7 @@ def read_sheet(
         if not found:
             by_line[row.line] = values
     speakers, notices = Speakers(list(by_line.values())), list(_notices(table, clones))
-    source = Source(name, speakers, notices=notices, problems=problems)
+    source = Source(str(path), path.name, speakers, notices=notices, problems=problems)
     for case_id, rows in _by_case(by_line).items():
         try:
             _offer(source, case_id, rows, table)

@@ -36,6 +36,8 @@ class Offer(NamedTuple):
 @dataclass
 class Source:
     name: str
+    labeller: str
+    """Who signs the labels that it changes, unless a case names somebody new."""
     speakers: Speakers | None = None
     """Those whom no case may name."""
     supersedes: Callable[[Case], bool] | None = None

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Awaitable, Callable, Container, Generator, Iterable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Container, Generator, Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
 from enum import StrEnum
@@ -12,7 +12,7 @@ from http import HTTPStatus
 from itertools import count
 from pathlib import Path
 from time import monotonic
-from typing import Literal, TypedDict, TypeVar, Unpack
+from typing import Literal, TypedDict, Unpack
 from urllib.parse import quote
 
 import msgspec
@@ -27,13 +27,12 @@ from matchrun.matchers.whylog.requests import ANALYZE_PATH
 from matchrun.matchers.whylog.responses import ResponseError, unwrap
 from matchrun.matchers.whylog.transport import Transport
 from matchrun.plumbing.files import JsonObject, cannot_write, json_line, read_bytes
+from matchrun.plumbing.parallel import in_parallel
 from matchrun.plumbing.text import counted
 from matchrun.runs import now
 
 FAILURES_UNTIL_DOWN = 3
 _FIRST_POLL_SECONDS = 0.01
-
-T = TypeVar("T")
 
 
 class State(StrEnum):
@@ -113,22 +112,6 @@ def _name(subject: Subject) -> str:
     if isinstance(subject, Entry):
         return subject.alias
     return str(subject.spare_id if isinstance(subject, Batch) else subject or "")
-
-
-async def in_parallel(items: Iterable[T], work: Callable[[T], Awaitable[None]], most: int) -> None:
-    """Takes an item only when a worker is free. The first error ends all the work."""
-    waiting = iter(items)
-
-    async def worker() -> None:
-        for item in waiting:
-            await work(item)
-
-    try:
-        async with asyncio.TaskGroup() as workers:
-            for _ in range(most):
-                workers.create_task(worker())
-    except ExceptionGroup as errors:
-        raise errors.exceptions[0] from None
 
 
 class _ForgottenError(AskError):

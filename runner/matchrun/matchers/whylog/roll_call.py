@@ -18,10 +18,11 @@ from matchrun.commits.patches import ChangedFile, Patch, read_patches
 from matchrun.corpus import Corpus, Entry
 from matchrun.matchers.failures import AskError, FatalError
 from matchrun.matchers.retrying import Attempts, Retrier
-from matchrun.matchers.whylog.indexing import Indexer, Record, in_parallel
+from matchrun.matchers.whylog.indexing import Indexer, Record
 from matchrun.matchers.whylog.requests import MAX_TOP_K
 from matchrun.matchers.whylog.service import WhyLogSession
 from matchrun.plumbing.hashes import CommitSet, same_commit
+from matchrun.plumbing.parallel import in_parallel
 from matchrun.plumbing.text import normalise
 
 SAMPLE_SIZE = 3
