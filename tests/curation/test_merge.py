@@ -1,6 +1,8 @@
 """A sheet that goes out and comes back, and two case files that are joined."""
 
 import csv
+import json
+import os
 import tempfile
 from pathlib import Path
 
@@ -274,6 +276,15 @@ def test_two_case_files_are_joined_by_the_same_rule(matchrun):
     assert "case 'b' goes without its application_id 1" in result.err
     assert matchrun("cases", *arguments, "--append", "--take-all").code == 0
     assert len(read("cases.json")) == 4
+
+
+def test_a_case_file_may_come_through_a_pipe(matchrun):
+    reading, writing = os.pipe()
+    os.write(writing, json.dumps([case("a")]).encode())
+    os.close(writing)
+    result = matchrun("cases", "import", f"/dev/fd/{reading}", "--out", "cases.json")
+    os.close(reading)
+    assert result.out == "cases.json: 1 case imported, of which 0 drafts.\n"
 
 
 @pytest.mark.parametrize(

@@ -106,11 +106,11 @@ def read_cases(path: str | Path) -> list[Case]:
 
     Raises `InputError` with every problem of the file, each under its case and key.
     """
-    return read_document(Path(path))[2]
+    return read_document(Path(path))[1]
 
 
-def read_document(path: Path) -> tuple[Any, list[JsonObject], list[Case]]:
-    """The file's JSON, the list of entries within that, and the case of each."""
+def read_document(path: Path) -> tuple[Any, list[Case]]:
+    """The file's JSON, and its cases."""
     problems = []
 
     def note_repeated_key(holder: JsonObject, key: str) -> None:
@@ -118,8 +118,12 @@ def read_document(path: Path) -> tuple[Any, list[JsonObject], list[Case]]:
         problems.append(f"{where}{key}: the key is repeated")
 
     document = read_json(path, note_repeated_key)
-    entries, cases = case_entries(document, path), []
-    for number, entry in enumerate(entries, start=1):
+    return document, cases_of(document, path, problems)
+
+
+def cases_of(document: Any, path: Path, known_problems: Sequence[str] = ()) -> list[Case]:
+    cases, problems = [], list(known_problems)
+    for number, entry in enumerate(case_entries(document, path), start=1):
         case, found = read_case(entry)
         if found:
             has_id = isinstance(entry, dict) and entry.get("case_id")
@@ -130,7 +134,7 @@ def read_document(path: Path) -> tuple[Any, list[JsonObject], list[Case]]:
     problems += clashes(cases)
     if problems:
         raise InputError.listing(path, problems)
-    return document, entries, cases
+    return cases
 
 
 def case_entries(document: Any, path: Path) -> list[Any]:

@@ -166,10 +166,7 @@ def _from_environment() -> Table:
             if key in SETTING_KEYS:
                 found[key] = value
             # MATCHRUN_BIN is no slip of MATCHRUN_MIN.
-            elif (meant := likely_meant(key, SETTING_KEYS)) and meant not in (
-                "min",
-                "max",
-            ):
+            elif meant := likely_meant(key, (k for k in SETTING_KEYS if k not in ("min", "max"))):
                 raise InputError(
                     f"{variable} is no setting; did you mean {_PREFIX}{meant.upper()}?"
                 )

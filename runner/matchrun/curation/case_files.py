@@ -30,7 +30,8 @@ class CaseFile:
         """A file that is not there yet has no cases."""
         self.path, self._is_changed = path, False
         if path.exists():
-            self._document, self.entries, self.cases = read_document(path)
+            self._document, self.cases = read_document(path)
+            self.entries: list[JsonObject] = case_entries(self._document, path)
         else:
             self.entries, self.cases = [], []
             self._document = {"version": FORMAT_VERSION, "cases": self.entries}

@@ -85,32 +85,36 @@ def _check_hashes(
     """An expected commit outside the index is a problem if the case expects no other inside it."""
     own = [source for source in sources if source.clone.serves(case.repository_ids)]
     clones = Clones(source.clone for source in own)
-    problems, unindexed, can_pass = [], [], False
+    problems, why_lost = [], {}
     for role, key in LABEL_KEYS.items():
         for label in getattr(case, key):
             fits = clones.starting_with(label)
-            holders = [source for source in own if fits and fits[0] in source.clone.commits]
             if sources and not fits:
                 problems.append(f"{key}: {label} {_why_absent(label, case, sources)}")
             elif len(fits) > 1:
                 problems.append(f"{key}: {label} is ambiguous: it fits {some_of(fits)}")
             elif role is EXPECTED:
-                if corpus:
-                    why = corpus.why_absent(label, case.repository_ids or ids)
-                elif not holders or any(fits[0] in holder.clone.indexed for holder in holders):
-                    why = None
-                elif holders[0].is_a_side_twin(fits[0], case):
-                    continue
-                else:
-                    why = holders[0].why_not_indexed(fits[0])
-                if not why and holders and fits[0] in holders[0].never_indexed:
-                    why = NEVER_INDEXED
-                can_pass |= not why
-                unindexed += [f"{key}: {label} {why}"] if why else []
+                outside = corpus.why_absent(label, case.repository_ids or ids) if corpus else None
+                why_lost[label] = outside or _why_never_returned(label, case, own, bool(corpus))
+    lost = [f"{LABEL_KEYS[EXPECTED]}: {label} {why}" for label, why in why_lost.items() if why]
     twins = list(dict.fromkeys(line for source in own for line in source.advice_on_twins(case)))
-    if can_pass:
-        return Findings(problems, unindexed + twins)
-    return Findings(problems + unindexed, twins)
+    if all(why_lost.values()):
+        return Findings(problems + lost, twins)
+    return Findings(problems, lost + twins)
+
+
+def _why_never_returned(
+    label: str, case: Case, sources: Sequence["_Facts"], is_in_a_corpus: bool
+) -> str | None:
+    """None if any clone that has the commit would let WhyLog return it."""
+    whys = []
+    for source in sources:
+        for full in source.clone.starting_with(label):
+            if is_in_a_corpus or full in source.clone.indexed or source.is_a_side_twin(full, case):
+                whys.append(NEVER_INDEXED if full in source.never_indexed else None)
+            else:
+                whys.append(source.why_not_indexed(full))
+    return whys[0] if whys and all(whys) else None
 
 
 def _why_absent(label: str, case: Case, sources: Sequence["_Facts"]) -> str:

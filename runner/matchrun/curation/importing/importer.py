@@ -7,7 +7,7 @@ from typing import Any
 
 from matchrun.cases.case import KEYS
 from matchrun.cases.meetings import TEXT_KEYS
-from matchrun.cases.reader import clashing, read_cases
+from matchrun.cases.reader import cases_of, clashing
 from matchrun.cases.values import canonical_tag
 from matchrun.commits.clones import Clones
 from matchrun.curation.importing.merging import spare_ids
@@ -52,7 +52,7 @@ def _read_json(raw: bytes, path: Path) -> Source:
     if not _is_a_case_file(content):
         return _read_meeting(content, path)
     source = Source(str(path), path.name)
-    for case in read_cases(path):
+    for case in cases_of(content, path):
         source.offer(f"case {case.case_id!r}", case.to_json(), [*KEYS, *(case.notes or ())])
     return source
 

@@ -5,10 +5,11 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from matchrun.answers import Query, Recommendation
+from matchrun.answers import Recommendation
 from matchrun.cases.case import Case, Role
 from matchrun.commits.clones import Clone
 from matchrun.commits.history import with_changes
+from matchrun.matchers.base import query_of
 from matchrun.plumbing import log
 from matchrun.plumbing.errors import InputError
 from matchrun.plumbing.hashes import HASH_PATTERN, same_commit
@@ -126,9 +127,6 @@ def from_bm25(clone: Clone, cases: Sequence[Case], top_k: int) -> Rankings:
 
     indexed = [commit for commit in clone.commits.values() if commit.hash in clone.indexed]
     search = BM25(with_changes(clone, indexed))
-    questions = {c.case_id: c.question() for c in cases if clone.serves(c.repository_ids)}
-    by_case = {
-        case_id: [search(Query(question.title, question.reasons, top_k=top_k))]
-        for case_id, question in questions.items()
-    }
+    served = (case for case in cases if clone.serves(case.repository_ids))
+    by_case = {case.case_id: [search(query_of(case, (), top_k))] for case in served}
     return Rankings(f"BM25 on {clone.path}", by_case)
