@@ -2,8 +2,10 @@
 
 import numpy as np
 
-from matchrun.study.csv_file import to_csv
-from matchrun.study.observations import NoMatchCase, Question
+from matchrun.study.observations import NoMatchCase, Question, to_csv
+
+QUICK = {"epochs": 5, "learning_rate": 2.0}
+"""A plan that learns the signal in a twentieth of the default's steps."""
 
 
 def helps_or_hurts(helps, group):

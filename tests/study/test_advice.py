@@ -5,15 +5,15 @@ from pathlib import Path
 import pytest
 
 from matchrun.study.advice import advise
-from matchrun.study.csv_file import from_csv, to_csv
 from matchrun.study.experiment import run_experiment
-from matchrun.study.observations import Question
+from matchrun.study.observations import Question, from_csv, to_csv
 from matchrun.study.plan import Plan
 from tests.study.noise import decisions, noise_table
-from tests.study.planted import planted
+from tests.study.planted import QUICK, planted
 from tests.support.builders import read
 
-QUICK = {"epochs": 5}
+BRIEF = {"epochs": 5, "seeds": [1729]}
+"""With no second seed to refute it, a head has the best chance to be advised by luck."""
 
 
 @pytest.fixture
@@ -50,17 +50,18 @@ def repeated(*kinds):
 
 @pytest.mark.parametrize("cases", [50, 150, 500])
 def test_a_useless_helper_is_seldom_advised(cases):
-    counts = decisions(saving=0, changed=0.5, cases=cases, trials=40, **QUICK)
+    counts = decisions(saving=0, changed=0.5, cases=cases, trials=40, **BRIEF)
     assert counts["always"] + counts["head"] <= 3
     assert counts["cannot tell"] >= 30
 
 
 def test_a_helper_that_saves_18_percent_is_advised_at_150_cases():
-    assert decisions(saving=0.18, changed=0.3, cases=150, trials=40, **QUICK)["always"] >= 38
+    assert decisions(saving=0.18, changed=0.3, cases=150, trials=40, **BRIEF)["always"] >= 38
 
 
 def test_cannot_tell_says_how_many_cases_would(advice):
-    line = advice(to_csv(noise_table(saving=0, changed=0.5, cases=150, seed=0)), {"page_size": 1})
+    table = to_csv(noise_table(saving=0, changed=0.5, cases=150, seed=0))
+    line = advice(table, QUICK | {"page_size": 1})
     results = read("study/results.json")
     assert (line[:11], results["decision"]) == ("Cannot tell", "cannot tell")
     assert (
@@ -84,13 +85,13 @@ def test_the_advised_file_alone_clears_the_bar(advice):
 
 
 def test_the_plan_chooses_the_representation(advice):
-    assert advice(planted(), {"representation": "int8"}).startswith("Use the int8 head")
+    assert advice(planted(), QUICK | {"representation": "int8"}).startswith("Use the int8 head")
     assert read("study/head.json")["representation"] == "int8"
 
 
 def test_no_other_representation_stands_in_for_the_plans(advice):
     # At this threshold every ternary weight is 0, and such a head always calls.
-    line = advice(planted(), {"representation": "ternary_ptq", "ternary_threshold": 99})
+    line = advice(planted(), QUICK | {"representation": "ternary_ptq", "ternary_threshold": 99})
     assert read("study/results.json")["policies"][0]["passes"]
     assert line.startswith("Always call")
     assert line.endswith("The ternary_ptq head misses the bar.")
@@ -104,7 +105,7 @@ def test_a_head_that_skips_only_a_few_ties_could_be_luck(advice):
 
 
 def test_a_head_is_not_advised_if_its_file_would_always_call():
-    experiment = run_experiment(from_csv(planted().encode(), "planted"), Plan())
+    experiment = run_experiment(from_csv(planted().encode(), "planted"), Plan(**QUICK))
     assert advise(experiment).decision == "head"
     decision, text, _ = advise(replace(experiment, final_result=experiment.always))
     assert decision == "always"
@@ -112,7 +113,7 @@ def test_a_head_is_not_advised_if_its_file_would_always_call():
 
 
 def test_a_helper_that_only_hurts_is_never_advised(advice):
-    assert advice(planted(lambda *_: (15, 25))).startswith("Never call")
+    assert advice(planted(lambda *_: (15, 25)), QUICK).startswith("Never call")
 
 
 def test_a_helper_that_surely_changes_next_to_nothing_is_never_advised(advice):
@@ -148,7 +149,7 @@ def test_broken_no_match_cases_are_said_and_beyond_chance_they_decide(advice, br
     ],
 )
 def test_a_head_answers_for_the_no_match_cases_that_it_calls_on(advice, signals, opening, remark):
-    line = advice(planted(no_match=[(signal, False, True) for signal in signals]))
+    line = advice(planted(no_match=[(signal, False, True) for signal in signals]), QUICK)
     assert line.startswith(opening)
     assert remark in line
     assert read("study/results.json")["policies"][0]["false_positives"] == sum(signals)

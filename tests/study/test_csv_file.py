@@ -1,8 +1,7 @@
 import pytest
 
 from matchrun.plumbing.errors import InputError
-from matchrun.study.csv_file import from_csv, to_csv
-from matchrun.study.observations import NoMatchCase, Question
+from matchrun.study.observations import NoMatchCase, Question, from_csv, to_csv
 
 ROWS = [
     Question("a", "q1", 2000, 2001, 3, {"top_gap": 0.125, "mine": 2.0, "ours": 1.0}),

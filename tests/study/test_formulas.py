@@ -2,13 +2,12 @@ import math
 
 import numpy as np
 import pytest
-import scipy
 
-from matchrun.study.chance import Saving, beats_random_calls
-from matchrun.study.costs import Cost, best_threshold, failed_rules
-from matchrun.study.feature_signal import skipping, weighted_auc
-from matchrun.study.heads import Examples, as_int8, as_ternary, fit
+from matchrun.study.experiment import skipping, weighted_auc
+from matchrun.study.heads import Examples, fit, stored
 from matchrun.study.plan import Plan
+from matchrun.study.policies import Saving, beats_random_calls, best_threshold, failed_rules
+from matchrun.study.questions import Cost
 
 
 def saving(saved):
@@ -16,8 +15,9 @@ def saving(saved):
 
 
 def test_quantisation():
-    assert list(as_int8(np.array([127, 0.5, -2.5, 1.4])).codes) == [127, 1, -3, 1]
-    assert list(as_ternary(np.array([2, -0.75, 0.65, -0.6]), 0.7).values) == [1, -1, 0, 0]
+    assert list(stored(np.array([127, 0.5, -2.5, 1.4]), "int8", Plan()).codes) == [127, 1, -3, 1]
+    ternary = stored(np.array([2, -0.75, 0.65, -0.6]), "ternary_ptq", Plan())
+    assert list(ternary.values) == [1, -1, 0, 0]
 
 
 def test_one_step_of_sgd():
@@ -32,11 +32,11 @@ def test_the_threshold_has_the_fewest_pages_then_calls_and_splits_no_tie(budget,
     assert best_threshold(scores, saved, budget) == threshold
 
 
-def test_the_weighted_auc_is_mann_whitneys_on_repeated_rows():
+def test_the_weighted_auc_is_the_share_of_pairs_in_order_on_repeated_rows():
     random = np.random.default_rng(2)
     values, labels, weights = (random.integers(0, n, 50) for n in (6, 2, 4))
     helped, hurt = (np.repeat(values[labels == side], weights[labels == side]) for side in (1, 0))
-    expected = scipy.stats.mannwhitneyu(helped, hurt).statistic / (len(helped) * len(hurt))
+    expected = np.mean([0.5 if one == other else one > other for one in helped for other in hurt])
     assert weighted_auc(values, np.where(labels, weights, -weights)) == pytest.approx(expected)
 
 

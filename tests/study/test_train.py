@@ -2,18 +2,18 @@ from pathlib import Path
 
 import pytest
 
-from tests.study.planted import planted
+from tests.study.planted import QUICK, planted
 from tests.support.builders import read, write
 
 RELEASED = Path(__file__).with_name("released")
-SELECTIVE = {"call_budget": 0.6, "call_penalties": [0, 0.5], "epochs": 20}
+SELECTIVE = QUICK | {"call_budget": 0.6, "call_penalties": [0, 0.5]}
 
 
 def files(folder):
     return {p.relative_to(folder): p.read_bytes() for p in Path(folder).rglob("*") if p.is_file()}
 
 
-def test_the_go_observations_give_the_reference_figures_and_the_same_bytes_again(train, shared):
+def test_the_go_observations_give_the_reference_figures(train, shared):
     table = (shared / "study/go-observations.csv").read_text("utf-8")
     out = train(table).out
     results = read("study/results.json")
@@ -24,7 +24,11 @@ def test_the_go_observations_give_the_reference_figures_and_the_same_bytes_again
     assert [policy["failed_rules"] for policy in results["policies"]] == [["calls"]] * 8
     assert out.count("fails: calls") == 8
     assert out.splitlines()[-1].startswith("Always call the helper")
-    train(table, out="again")
+
+
+def test_a_rerun_gives_the_same_bytes(train):
+    for out in ("study", "again"):
+        assert train(planted(), SELECTIVE, out).code == 0
     assert files("study") == files("again")
 
 
@@ -49,8 +53,8 @@ def test_a_planted_signal_clears_the_bar(train):
 
 def test_a_head_reads_the_source_features_only_if_the_plan_names_them(train):
     table = planted().replace("signal", "name_safe")
-    assert "leave out name_safe" in train(table, out="default").out
-    train(table, {"features": ["Name Safe"]})
+    assert "leave out name_safe" in train(table, QUICK, "default").out
+    train(table, QUICK | {"features": ["Name Safe"]})
     assert read("default/heads/fp32-seed1729-fold0.json")["inputs"] == ["top_gap", "constant"]
     assert read("study/head.json")["inputs"] == ["name_safe", "constant"]
 
@@ -73,8 +77,8 @@ def test_a_study_of_the_last_release_verifies_and_trains_to_the_same_heads(match
 
 def test_a_call_penalty_stops_useless_calls_on_ties(train):
     ties = planted(lambda helps, _: (90, 30) if helps else (1, 1))
-    train(ties, out="plain")
-    train(ties, {"call_penalties": [0, 1]})
+    train(ties, QUICK, "plain")
+    train(ties, QUICK | {"call_penalties": [0, 1]})
     passes = [read(f"{out}/results.json")["policies"][0]["passes"] for out in ("plain", "study")]
     assert passes == [False, True]
     assert read("study/heads/fp32-seed1729-fold0.json")["call_penalty"] == 1
@@ -101,7 +105,7 @@ def test_a_test_groups_ranks_never_reach_the_head_that_is_tested_on_it(train, gr
 def test_a_miss_is_never_a_hit(train):
     table = planted(lambda helps, _: (6, 1) if helps else (6, 6)).replace(",100,", ",5,")
     assert "set page_size to 1" in train(table).err
-    train(table, {"page_size": 1})
+    train(table, QUICK | {"page_size": 1})
     baseline = read("study/results.json")["controls"]["baseline"]
     assert (baseline["recall_at_10"], baseline["emitted"]) == (0, 5 * 600)
 
@@ -117,7 +121,7 @@ def test_a_miss_is_never_a_hit(train):
         (planted(), {"features": ["signal", "Signal"]}, "named twice"),
         (planted(), {"representation": "best"}, "representation"),
         (planted(), {"epoch": 3}, "epoch"),
-        (planted(), {"learning_rate": 1e300}, "diverged"),
+        (planted(), QUICK | {"learning_rate": 1e300}, "diverged"),
     ],
     ids=range(9),
 )
@@ -130,7 +134,7 @@ def test_bad_input_gets_a_clear_message_and_writes_nothing(train, table, plan, m
 @pytest.mark.parametrize("typed", ["Été", "e\u0301te\u0301", " ÉTÉ "])
 def test_a_group_is_one_fold_however_it_is_typed(train, typed):
     table = planted(groups=["été", "b", "c"])
-    assert train(table.replace("été", typed, 5), out="typed").out == train(table).out
+    assert train(table.replace("été", typed, 5), QUICK, "typed").out == train(table, QUICK).out
     assert files("typed/heads") == files("study/heads")
 
 
@@ -139,7 +143,8 @@ def test_an_encoding_can_be_named(train, matchrun):
     Path("korean.csv").write_text(table, "cp949")
     command = ("study", "train", "--observations", "korean.csv", "--out", "korean")
     assert "--encoding cp949" in matchrun(*command).err
-    assert matchrun(*command, "--encoding", "cp949").out == train(table).out
+    expected = train(table, QUICK).out
+    assert matchrun(*command, "--encoding", "cp949", "--plan", "plan.json").out == expected
 
 
 def test_a_folder_that_holds_anything_is_left_alone(train):

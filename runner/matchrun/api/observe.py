@@ -7,8 +7,8 @@ from matchrun.options import Place
 from matchrun.plumbing.options import read
 from matchrun.store.folder import RunName, locate
 from matchrun.store.reader import read_run
+from matchrun.study.observations import write_observations
 from matchrun.study.observe_runs import observe_runs
-from matchrun.study.steps import write_observations
 
 
 def observe(baseline: RunName, helper: RunName, out: str | Path, **keywords: Unpack[Place]) -> str:
@@ -18,4 +18,4 @@ def observe(baseline: RunName, helper: RunName, out: str | Path, **keywords: Unp
     """
     place = read(Place, keywords)
     off, on = (read_run(locate(run, place)) for run in (baseline, helper))
-    return write_observations(Path(out), list(observe_runs(off, on)))
+    return write_observations(Path(out), observe_runs(off, on))

@@ -17,10 +17,10 @@ from matchrun.commits.lookup import describe_tracking
 from matchrun.options import Place
 from matchrun.plumbing.errors import Exit, InputError
 from matchrun.plumbing.files import refuse_existing
-from matchrun.study.folder import verify_study
-from matchrun.study.observe_sources import observe_functions
+from matchrun.study.folder import train_study, verify_study
+from matchrun.study.observations import write_observations
+from matchrun.study.observe_sources import observe_functions, read_sources
 from matchrun.study.plan import Plan, read_plan
-from matchrun.study.steps import read_sources, train_study, write_observations
 
 command = typer.Typer(help="Is a second search worth its calls?", no_args_is_help=True)
 

@@ -6,7 +6,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from matchrun.plumbing.text import counted
-from matchrun.study.chance import worse_beyond_chance
+from matchrun.scoring.statistics import ALPHA, Flips
 from matchrun.study.experiment import Experiment
 from matchrun.study.policies import Result
 
@@ -55,7 +55,7 @@ def _objection_to_head(experiment: Experiment) -> str | None:
         return "clears the bar, but is not shown to beat calling at random"
     if not (final.passes and final.against_baseline.low > 0):
         return "clears the bar, but not once it is trained on every group"
-    if any(worse_beyond_chance(result.no_match_flips) for result in (*results, final)):
+    if any(_worse_beyond_chance(result.no_match_flips) for result in (*results, final)):
         return "clears the bar, but breaks no-match cases"
     return None
 
@@ -75,9 +75,9 @@ def _without_a_head(experiment: Experiment) -> Advice:
     always, negligible = experiment.always, experiment.plan.negligible_saving
     saving, evidence = always.against_baseline, _saving(always, experiment)
     negligible_pages = negligible * experiment.baseline.cost.pages
-    if worse_beyond_chance(always.no_match_flips):
+    if _worse_beyond_chance(always.no_match_flips):
         return _never(f"it {evidence}, and adds false positives beyond chance")
-    if any(map(worse_beyond_chance, always.recall_flips.values())):
+    if any(map(_worse_beyond_chance, always.recall_flips.values())):
         return _never(f"it {evidence}, and loses recall beyond chance")
     if saving.low > 0:
         return Advice(Decision.ALWAYS, f"Always call the helper: it {evidence}.")
@@ -91,6 +91,10 @@ def _without_a_head(experiment: Experiment) -> Advice:
         f"these are {experiment.questions:,}.",
         needed,
     )
+
+
+def _worse_beyond_chance(change: Flips) -> bool:
+    return change.lost > change.gained and change.p_value < ALPHA
 
 
 def _never(reason: str) -> Advice:

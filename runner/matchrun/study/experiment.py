@@ -1,28 +1,32 @@
 """The whole experiment: every head, tested on the group that it never saw, beside the controls."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
-from matchrun.study.costs import best_threshold, pages_saved
-from matchrun.study.feature_signal import Skipping, skipping, weighted_auc
-from matchrun.study.folds import Fold, make_folds
-from matchrun.study.heads import REPRESENTATIONS, Head, Trainer
-from matchrun.study.observations import (
-    FeatureColumns,
-    Mask,
-    NoMatchCases,
-    Observation,
-    Questions,
-    as_arrays,
-)
-from matchrun.study.plan import Plan, Representation
-from matchrun.study.policies import Policy, Result, constant_policy, measure
+import numpy as np
+
+from matchrun.plumbing.errors import InputError
+from matchrun.plumbing.text import some_of
+from matchrun.study.heads import Head, Trainer
+from matchrun.study.observations import Observation
+from matchrun.study.plan import FEWEST_GROUPS, REPRESENTATIONS, Plan, Representation
+from matchrun.study.policies import Result, best_threshold, measure
+from matchrun.study.questions import Floats, Integers, Mask, Questions, Rows, as_arrays
 
 GAP_FEATURE = "top_gap"
+SKIPPED_SHARES = (0.1, 0.2)
 
-_Rule = Callable[[FeatureColumns], Mask]
+_Policy = Callable[[Rows], Mask]
+
+
+class Fold(NamedTuple):
+    """It never holds the questions that it is tested on."""
+
+    number: int
+    test_group: str
+    train: Questions
+    validation: Questions
 
 
 class FoldHead(NamedTuple):
@@ -30,6 +34,13 @@ class FoldHead(NamedTuple):
     head: Head
     always_calls: bool
     """On the fold's test group."""
+
+
+class Skipping(NamedTuple):
+    safest: Literal["highest", "lowest"]
+    """The end of the feature's values at which skipping the helper loses less."""
+    pages_lost: Mapping[float, float]
+    """By the share of questions that is skipped. Negative where skipping saves pages."""
 
 
 @dataclass(frozen=True)
@@ -64,67 +75,125 @@ class Experiment:
 
 def run_experiment(observations: Sequence[Observation], plan: Plan) -> Experiment:
     """Train and test as the plan says. Raises `InputError` if the observations do not suit it."""
-    questions, no_match = as_arrays(observations)
-    features, folds = plan.features_among(questions.features), make_folds(questions, plan)
-    measured = partial(measure, questions=questions, no_match=no_match, plan=plan)
-    pooled = partial(_pooled, folds=folds, questions=questions, no_match=no_match)
+    questions, no_match = as_arrays(observations, plan.page_size)
+    features, folds = plan.features_among(questions.features), _folds(questions)
+
+    def measured(policy: _Policy) -> Result:
+        return measure(policy(questions), policy(no_match), questions, no_match, plan)
 
     held_out, fold_heads = {}, []
     for seed in plan.seeds:
-        trained = [Trainer(fold.train, fold.validation, plan).heads(seed) for fold in folds]
+        trainers = [Trainer(fold.train, fold.validation, plan, seed) for fold in folds]
         for representation in REPRESENTATIONS:
-            heads = [each[representation] for each in trained]
-            policy = pooled([head.calls for head in heads])
-            held_out[representation, seed] = measured(policy)
+            heads = [trainer.head(representation) for trainer in trainers]
+            held_out[representation, seed] = measured(_pooled([h.calls for h in heads], folds))
             for fold, head in zip(folds, heads, strict=True):
-                calls = policy.on_questions[questions.groups == fold.test_group]
+                calls = head.calls(questions)[questions.groups == fold.test_group]
                 fold_heads.append(FoldHead(fold, head, bool(calls.all())))
 
-    saved, never = pages_saved(questions, plan), constant_policy(False, questions, no_match)
-    references = {}
+    saved, references = questions.saved, {}
     if GAP_FEATURE in questions.features:
-        references["score_gap"] = measured(pooled([_gap_rule(fold, plan) for fold in folds]))
-    references["oracle"] = measured(never._replace(on_questions=saved > 0))
-    final = Trainer(questions, questions, plan).heads(plan.seeds[0])[plan.representation]
+        references["score_gap"] = measured(_pooled([_by_gap(fold, plan) for fold in folds], folds))
+    references["oracle"] = measure(saved > 0, _never(no_match), questions, no_match, plan)
+    final = Trainer(questions, questions, plan, plan.seeds[0]).head(plan.representation)
     return Experiment(
         plan=plan,
         groups=questions.group_names,
         no_match_cases=len(no_match),
-        baseline=measured(never),
-        always=measured(constant_policy(True, questions, no_match)),
+        baseline=measured(_never),
+        always=measured(lambda rows: ~_never(rows)),
         references=references,
         held_out=held_out,
         fold_heads=fold_heads,
         final_head=final,
-        final_result=measured(
-            Policy(final.calls(questions.features), final.calls(no_match.features))
-        ),
+        final_result=measured(final.calls),
         auc={
-            name: [weighted_auc(f.train.features[name], pages_saved(f.train, plan)) for f in folds]
+            name: [weighted_auc(fold.train.features[name], fold.train.saved) for fold in folds]
             for name in features
         },
         skipping={name: skipping(values, saved) for name, values in questions.features.items()},
     )
 
 
-def _pooled(
-    rules: Sequence[_Rule], folds: Sequence[Fold], questions: Questions, no_match: NoMatchCases
-) -> Policy:
-    """Each row is decided by the rule of the fold that tests on its group."""
+def _folds(questions: Questions) -> list[Fold]:
+    """Fold i tests on group i and validates on i + 2, cyclically; the other groups train.
 
-    def calls(rows: Questions | NoMatchCases) -> Mask:
-        decided = rules[0](rows.features)  # Stands for a no-match case outside every group.
-        for fold, rule in zip(folds, rules, strict=True):
-            tested = rows.groups == fold.test_group
-            decided[tested] = rule(rows.features)[tested]
-        return decided
+    Raises `InputError` for too few groups, or for one in which the helper changes nothing.
+    """
+    groups = questions.group_names
+    if len(groups) < FEWEST_GROUPS:
+        raise InputError(
+            f"a study needs {FEWEST_GROUPS} groups, to train, validate and test on, "
+            f"but there is only {some_of(groups)}"
+        )
+    if flat := [group for group in groups if not questions.in_groups(group).saved.any()]:
+        remedy = "it needs more questions, or to be merged with another"
+        if questions.page_size > 1:
+            remedy = "for short lists, set page_size to 1 in the plan"
+        raise InputError(
+            f"every weight is 0 in {some_of(flat)}: the helper changes no page count there at "
+            f"page_size {questions.page_size}, so a fold has no signal; {remedy}"
+        )
+    folds = []
+    for number, tested in enumerate(groups):
+        validated = groups[(number + 2) % len(groups)]
+        train = questions.in_groups(*set(groups) - {tested, validated})
+        folds.append(Fold(number, tested, train, questions.in_groups(validated)))
+    return folds
 
-    return Policy(calls(questions), calls(no_match))
+
+def _never(rows: Rows) -> Mask:
+    return np.zeros(len(rows), bool)
 
 
-def _gap_rule(fold: Fold, plan: Plan) -> _Rule:
+def _pooled(policies: Sequence[_Policy], folds: Sequence[Fold]) -> _Policy:
+    """Each row is decided by the policy of the fold that tests on its group."""
+
+    def calls(rows: Rows) -> Mask:
+        tested = [rows.groups == fold.test_group for fold in folds]
+        decided = [policy(rows) for policy in policies]
+        # The first fold stands in for a no-match case outside every group.
+        return np.select(tested, decided, default=decided[0])
+
+    return calls
+
+
+def _by_gap(fold: Fold, plan: Plan) -> _Policy:
     """Call when the top two scores are close. How close is chosen on validation."""
     budget = plan.max_call_share if plan.call_budget is None else plan.call_budget
     closeness = -fold.validation.features[GAP_FEATURE]
-    threshold = best_threshold(closeness, pages_saved(fold.validation, plan), budget)
-    return lambda columns: -columns[GAP_FEATURE] >= threshold
+    threshold = best_threshold(closeness, fold.validation.saved, budget)
+    return lambda rows: -rows.features[GAP_FEATURE] >= threshold
+
+
+def weighted_auc(values: Floats, saved: Integers) -> float | None:
+    """How often a question that the helper helps has a higher value than one that it hurts.
+
+    Each weighs the pages at stake. 0.5 is no signal, and None means that one kind is absent.
+    """
+    _, level = np.unique(values, return_inverse=True)
+    helped = np.bincount(level, np.maximum(saved, 0))
+    hurt = np.bincount(level, np.maximum(-saved, 0))
+    if not helped.any() or not hurt.any():
+        return None
+    return float(helped @ (np.cumsum(hurt) - hurt / 2) / (helped.sum() * hurt.sum()))
+
+
+def skipping(values: Floats, saved: Integers) -> Skipping:
+    """The pages lost, against always calling, by skipping the feature's safest questions.
+
+    AUC gives no weight to a question whose pages tie, though those are the ones to skip.
+    """
+    ends = (
+        Skipping("highest", _lost_by_skipping_lowest(-values, saved)),
+        Skipping("lowest", _lost_by_skipping_lowest(values, saved)),
+    )
+    return min(ends, key=lambda end: sum(end.pages_lost.values()))
+
+
+def _lost_by_skipping_lowest(values: Floats, saved: Integers) -> dict[float, float]:
+    # Interpolating within a level counts equal values pro rata, whatever the order of the rows.
+    _, level = np.unique(values, return_inverse=True)
+    skipped = np.cumsum([0, *np.bincount(level)]) / len(values)
+    lost = np.cumsum([0, *np.bincount(level, saved)])
+    return {share: float(np.interp(share, skipped, lost)) for share in SKIPPED_SHARES}

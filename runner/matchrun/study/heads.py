@@ -2,14 +2,15 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, get_args
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from matchrun.plumbing.errors import InputError
-from matchrun.study.costs import best_threshold, cost, pages_saved
-from matchrun.study.observations import FeatureColumns, Floats, Mask, Questions
 from matchrun.study.plan import Plan, Representation
+from matchrun.study.policies import best_threshold
+from matchrun.study.questions import Floats, Mask, Questions, Rows
 
 
 class Weights(NamedTuple):
@@ -21,26 +22,22 @@ class Weights(NamedTuple):
         return self.codes * self.scale
 
 
-def as_fp32(weights: Floats) -> Weights:
-    return Weights(weights.astype(np.float32).astype(np.float64))
-
-
-def as_int8(weights: Floats) -> Weights:
-    """Halves round away from zero."""
-    scale = float(np.abs(weights).max()) / 127 or 1.0
-    return Weights(np.sign(weights) * np.floor(np.abs(weights) / scale + 0.5), scale)
-
-
-def as_ternary(weights: Floats, threshold: float) -> Weights:
+def stored(weights: Floats, representation: Representation, plan: Plan) -> Weights:
     sizes = np.abs(weights)
-    scale = float(sizes.sum()) / len(sizes)
-    return Weights(np.sign(weights) * (sizes >= threshold * scale), scale)
+    match representation:
+        case "fp32":
+            return Weights(weights.astype(np.float32).astype(np.float64))
+        case "int8":  # Halves round away from zero.
+            scale = float(sizes.max()) / 127 or 1.0
+            return Weights(np.sign(weights) * np.floor(sizes / scale + 0.5), scale)
+        case "ternary_ptq" | "ternary_ste":
+            scale = float(sizes.sum()) / len(sizes)
+            return Weights(np.sign(weights) * (sizes >= plan.ternary_threshold * scale), scale)
 
 
-def inputs(columns: FeatureColumns, features: Sequence[str]) -> Floats:
+def _inputs(rows: Rows, features: Sequence[str]) -> Floats:
     """A row per question: the named features, then a constant 1."""
-    chosen = [columns[name] for name in features]
-    return np.column_stack([*chosen, np.ones_like(chosen[0])])
+    return np.column_stack([*(rows.features[name] for name in features), np.ones(len(rows))])
 
 
 class Examples(NamedTuple):
@@ -49,12 +46,11 @@ class Examples(NamedTuple):
     weights: Floats
 
     @classmethod
-    def of(cls, questions: Questions, plan: Plan, penalty: float = 0.0) -> "Examples":
+    def of(cls, questions: Questions, features: Sequence[str], penalty: float) -> "Examples":
         """With d the pages saved less the penalty: the label is d > 0, and the weight is |d|."""
-        gain = pages_saved(questions, plan) - penalty
-        weights = np.abs(gain)
-        rows = inputs(questions.features, plan.features_among(questions.features))
-        return cls(rows, (gain > 0).astype(float), weights / (weights.mean() or 1))
+        gain = questions.saved - penalty
+        labels, weights = (gain > 0).astype(float), np.abs(gain)
+        return cls(_inputs(questions, features), labels, weights / (weights.mean() or 1))
 
     def loss(self, head: Floats) -> float:
         scores = self.inputs @ head
@@ -94,9 +90,6 @@ def fit(
     return best
 
 
-REPRESENTATIONS: tuple[Representation, ...] = get_args(Representation)
-
-
 class Head(NamedTuple):
     representation: Representation
     seed: int
@@ -107,13 +100,13 @@ class Head(NamedTuple):
     epoch: int
     penalty: float
 
-    def scores(self, columns: FeatureColumns) -> Floats:
+    def scores(self, rows: Rows) -> Floats:
         # Not a matrix product, whose rounding depends on a row's place: equal rows must tie.
-        summed: Floats = (inputs(columns, self.features) * self.weights.values).sum(axis=1)
+        summed: Floats = (_inputs(rows, self.features) * self.weights.values).sum(axis=1)
         return summed
 
-    def calls(self, columns: FeatureColumns) -> Mask:
-        return self.scores(columns) >= self.threshold
+    def calls(self, rows: Rows) -> Mask:
+        return self.scores(rows) >= self.threshold
 
 
 @dataclass(frozen=True)
@@ -123,54 +116,40 @@ class Trainer:
     train: Questions
     validation: Questions
     plan: Plan
+    seed: int
 
-    def heads(self, seed: int) -> dict[Representation, Head]:
-        """A head in each of the `REPRESENTATIONS`."""
+    def head(self, representation: Representation) -> Head:
+        if representation == "ternary_ste":
+            return self._trained(representation, self._as_ternary)
+        full = self._full
+        return self._head(representation, Fit(full.weights.values, full.epoch), full.penalty)
 
-        def ternary(weights: Floats) -> Weights:
-            return as_ternary(weights, self.plan.ternary_threshold)
+    @cached_property
+    def _full(self) -> Head:
+        return self._trained("fp32", np.asarray)
 
-        full = self._trained("fp32", seed, as_fp32, np.asarray)
-        fitted = Fit(full.weights.values, full.epoch)
-        heads = (
-            full,
-            self._head("int8", seed, as_int8, fitted, full.penalty),
-            self._head("ternary_ptq", seed, ternary, fitted, full.penalty),
-            self._trained("ternary_ste", seed, ternary, lambda weights: ternary(weights).values),
-        )
-        return {head.representation: head for head in heads}
+    def _as_ternary(self, weights: Floats) -> Floats:
+        return stored(weights, "ternary_ste", self.plan).values
 
-    def _trained(
-        self,
-        representation: Representation,
-        seed: int,
-        store: Callable[[Floats], Weights],
-        forward: Callable[[Floats], Floats],
-    ) -> Head:
-        candidates = []
+    def _trained(self, representation: Representation, forward: Callable[[Floats], Floats]) -> Head:
+        features, candidates = self.plan.features_among(self.train.features), []
         for penalty in self.plan.call_penalties or [0.0]:
-            train = Examples.of(self.train, self.plan, penalty)
-            validation = Examples.of(self.validation, self.plan, penalty)
-            fitted = fit(train, validation, self.plan, seed, forward)
-            candidates.append(self._head(representation, seed, store, fitted, penalty))
+            train = Examples.of(self.train, features, penalty)
+            validation = Examples.of(self.validation, features, penalty)
+            fitted = fit(train, validation, self.plan, self.seed, forward)
+            candidates.append(self._head(representation, fitted, penalty))
         return min(candidates, key=self._preference)
 
-    def _head(
-        self,
-        representation: Representation,
-        seed: int,
-        store: Callable[[Floats], Weights],
-        fitted: Fit,
-        penalty: float,
-    ) -> Head:
-        features, weights = self.plan.features_among(self.train.features), store(fitted.weights)
-        head = Head(representation, seed, features, weights, 0.0, fitted.epoch, penalty)
-        if self.plan.call_budget is None:
+    def _head(self, representation: Representation, fitted: Fit, penalty: float) -> Head:
+        plan, validation = self.plan, self.validation
+        features = plan.features_among(validation.features)
+        weights = stored(fitted.weights, representation, plan)
+        head = Head(representation, self.seed, features, weights, 0.0, fitted.epoch, penalty)
+        if plan.call_budget is None:
             return head
-        scores = head.scores(self.validation.features)
-        saved = pages_saved(self.validation, self.plan)
-        return head._replace(threshold=best_threshold(scores, saved, self.plan.call_budget))
+        threshold = best_threshold(head.scores(validation), validation.saved, plan.call_budget)
+        return head._replace(threshold=threshold)
 
     def _preference(self, head: Head) -> tuple[int, int, float]:
-        spent = cost(self.validation, head.calls(self.validation.features), self.plan)
-        return spent.pages, spent.calls, head.penalty
+        cost = self.validation.cost(head.calls(self.validation))
+        return cost.pages, cost.calls, head.penalty

@@ -1,7 +1,5 @@
 """Making observations from two runs of a service."""
 
-from collections.abc import Iterator
-
 from matchrun.plumbing.errors import InputError
 from matchrun.plumbing.text import some_of
 from matchrun.runs import Run
@@ -12,7 +10,7 @@ from matchrun.study.features import published_features
 from matchrun.study.observations import NoMatchCase, Observation, Question
 
 
-def observe_runs(baseline: Run, helper: Run) -> Iterator[Observation]:
+def observe_runs(baseline: Run, helper: Run) -> list[Observation]:
     """A row for each gated case, judged by the baseline run's options.
 
     Raises `InputError` unless both runs answered the same cases at the same K, and each match
@@ -33,7 +31,7 @@ def observe_runs(baseline: Run, helper: Run) -> Iterator[Observation]:
     rows = [_observation(*pair, group, top_k) for pair, group in zip(pairs, groups, strict=True)]
     if ungrouped := [row.question for row in rows if isinstance(row, Question) and not row.group]:
         raise InputError(f"each match case needs one {GROUP_TAG}NAME tag: {some_of(ungrouped)}")
-    return iter(rows)
+    return rows
 
 
 def _observation(off: Outcome, on: Outcome, group: str, top_k: int) -> Observation:

@@ -19,8 +19,8 @@ from matchrun.plumbing.text import normalise
 from matchrun.search.bm25 import Index, interleave, ranking
 from matchrun.search.tokens import split_words, words
 from matchrun.study.features import SourceFeatures, little_hidden, name_safe, published_features
-from matchrun.study.observations import Question
-from matchrun.study.plan import PAGE_SIZE
+from matchrun.study.observations import Question, group_key
+from matchrun.study.plan import FEWEST_GROUPS, PAGE_SIZE
 
 FEWEST_LINES = 3
 
@@ -41,7 +41,22 @@ class Function(NamedTuple):
     """With its name, and without `doc`."""
 
 
-def read_tree(group: str, root: Path, on_unparsed: Callable[[Path], None]) -> list[Function]:
+def read_sources(sources: Sequence[str], on_unparsed: Callable[[Path], None]) -> list[Function]:
+    """The functions of each `NAME=DIR`. Raises `InputError` unless they make enough groups."""
+    trees = [(name.strip(), folder) for name, _, folder in (s.partition("=") for s in sources)]
+    groups = {group_key(name) for name, folder in trees if name and folder}
+    if len(groups) < max(len(trees), FEWEST_GROUPS):
+        raise InputError(
+            f"pass --source NAME=DIR {FEWEST_GROUPS} times or more, each with its own name"
+        )
+    return [
+        function
+        for name, folder in trees
+        for function in _read_tree(name, Path(folder).expanduser(), on_unparsed)
+    ]
+
+
+def _read_tree(group: str, root: Path, on_unparsed: Callable[[Path], None]) -> list[Function]:
     """The documented functions under `root`. Raises `InputError` if there is none."""
     if not root.is_dir():
         raise InputError(f"--source {group}: {root} is not a folder")

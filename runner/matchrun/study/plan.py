@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
 from pydantic import (
     BaseModel,
@@ -23,8 +23,11 @@ from matchrun.plumbing.text import some_of
 from matchrun.study.features import SourceFeatures
 
 PAGE_SIZE = 20
+FEWEST_GROUPS = 3
+"""To train, validate and test on."""
 
 Representation = Literal["fp32", "int8", "ternary_ptq", "ternary_ste"]
+REPRESENTATIONS: tuple[Representation, ...] = get_args(Representation)
 _Share = Annotated[float, Field(ge=0, le=1)]
 
 
