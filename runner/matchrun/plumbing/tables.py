@@ -8,7 +8,8 @@ import unicodedata
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from itertools import islice
+from itertools import islice, starmap
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from matchrun.plumbing.errors import InputError
@@ -100,15 +101,26 @@ def parse_table(
     default), and `sheet` chooses among a workbook's sheets. Empty rows, repeats of the header
     and what stands outside a Markdown fence are left out. Raises `InputError` with the cause.
     """
-    header = _Header(source, required, known, key)
+    wanted = _Wanted(source, required, known, key)
     if raw.startswith(_OLD_OFFICE_FILE):
         raise InputError(f"{source}: an .xls or password-protected file; save it as plain .xlsx")
     if raw.startswith(_ZIP_FILE):
-        return _from_workbook(raw, header, sheet)
-    return _from_csv(_decode(raw, source, encoding or "UTF-8"), header)
+        return _from_workbook(raw, wanted, sheet)
+    return _from_csv(_decode(raw, source, encoding or "UTF-8"), wanted)
 
 
 class _Header(NamedTuple):
+    """A row, read as if it were the header."""
+
+    line: int
+    cells: list[str]
+    keys: dict[int, str]
+    """By the column's place."""
+    lacking: list[str]
+    likeness: tuple[int, int, int]
+
+
+class _Wanted(NamedTuple):
     """How to tell the header from the titles above it."""
 
     source: object
@@ -116,30 +128,28 @@ class _Header(NamedTuple):
     known: Collection[str]
     key: Callable[[str], str]
 
-    def nearest(self, records: Iterable[_Record]) -> list[str]:
-        """The header's cells, or else those of the row that comes nearest to being one."""
-        nearest: list[str] = []
-        with suppress(csv.Error):  # Read with the wrong separator, a file may be no CSV at all.
-            for _, cells in islice(records, _HEADER_WITHIN_ROWS):
-                nearest = max(nearest, cells, key=self.likeness)
-        return nearest
+    def header_of(self, records: Iterable[_Record]) -> _Header:
+        """The header, or else the row that comes nearest to being one."""
+        first = list(islice(records, _HEADER_WITHIN_ROWS)) or [(1, [])]
+        return max(starmap(self._as_header, first), key=attrgetter("likeness"))
 
-    def likeness(self, cells: Sequence[str]) -> tuple[int, int, int]:
-        known = set(map(self.key, filter(None, cells))).intersection(self.known)
+    def _as_header(self, line: int, cells: list[str]) -> _Header:
+        keys = {place: key for place, cell in enumerate(cells) if cell and (key := self.key(cell))}
+        lacking = [name for name in self.required if name not in keys.values()]
+        known = set(keys.values()).intersection(self.known)
         # Past the required number, more cells are no better sign: a row of data may have them.
         filled = min(sum(map(bool, cells)), len(self.required) + 1)
-        return -len(self.lacking(cells)), len(known), filled
+        return _Header(line, cells, keys, lacking, (-len(lacking), len(known), filled))
 
-    def lacking(self, cells: Sequence[str]) -> list[str]:
-        keys = set(map(self.key, filter(None, cells)))
-        return [name for name in self.required if name not in keys]
-
-    def require(self, cells: Sequence[str]) -> None:
-        if not any(cells):
+    def likeliest(self, headers: Mapping[str, _Header]) -> str:
+        """The separator or the sheet that gives the best header, if that has every column."""
+        best = max(headers, key=lambda name: headers[name].likeness, default=None)
+        if best is None or not any(cells := headers[best].cells):
             raise InputError(f"{self.source}: the file is empty")
-        if lacking := self.lacking(cells):
+        if lacking := some_of(headers[best].lacking):
             found = some_of(repr(shorten(cell, 40)) for cell in cells if cell)
-            raise InputError(f"{self.source}: no column is named {some_of(lacking)}; found {found}")
+            raise InputError(f"{self.source}: no column is named {lacking}; found {found}")
+        return best
 
 
 def _decode(raw: bytes, source: object, encoding: str) -> str:
@@ -154,19 +164,18 @@ def _decode(raw: bytes, source: object, encoding: str) -> str:
         ) from None
 
 
-def _from_csv(text: str, header: _Header) -> Table:
+def _from_csv(text: str, wanted: _Wanted) -> Table:
     csv.field_size_limit(max(csv.field_size_limit(), len(text)))
     separators: Sequence[str] = SEPARATORS
     if named := _SEPARATOR_LINE.match(text):
         separators, text = [named[1]], text[named.end() :]
-    nearest = {each: header.nearest(_csv_records(text, each)) for each in separators}
-    separator = max(nearest, key=lambda each: header.likeness(nearest[each]))
-    header.require(nearest[separator])
+    headers = {each: wanted.header_of(_csv_records(text, each)) for each in separators}
+    separator = wanted.likeliest(headers)
     try:
         records = list(_csv_records(text, separator, strict=True))
     except csv.Error as error:
-        raise InputError(f"{header.source}: {error}") from None
-    return _table(records, header, separator, {})
+        raise InputError(f"{wanted.source}: {error}") from None
+    return _table(wanted.source, records, headers[separator], separator, {})
 
 
 def _csv_records(text: str, separator: str, *, strict: bool = False) -> Iterator[_Record]:
@@ -181,58 +190,58 @@ def _csv_records(text: str, separator: str, *, strict: bool = False) -> Iterator
         raise csv.Error(f"line {line}: not valid CSV ({error}); check its quotes") from None
 
 
-def _from_workbook(raw: bytes, header: _Header, sheet: str | None) -> Table:
+def _from_workbook(raw: bytes, wanted: _Wanted, only: str | None) -> Table:
     from matchrun.plumbing.workbooks import read_sheets  # Most tables are CSV.
 
-    sheets = read_sheets(raw, header.source, only=sheet)
+    sheets = read_sheets(raw, wanted.source, only)
     records = {
-        name: [(row + 1, cells) for row, cells in each.rows.items()]
-        for name, each in sheets.items()
+        name: [(row + 1, cells) for row, cells in sheet.rows.items()]
+        for name, sheet in sheets.items()
     }
-    nearest = {name: header.nearest(records[name]) for name in sheets}
-    header.require(max(nearest.values(), key=header.likeness, default=[]))
-    fitting = [name for name, cells in nearest.items() if not header.lacking(cells)]
-    if len(fitting) > 1:
-        raise InputError(f"{header.source}: choose a sheet with --sheet: {some_of(fitting)}")
-    return _table(records[fitting[0]], header, None, sheets[fitting[0]].links)
+    headers = {name: wanted.header_of(records[name]) for name in sheets}
+    name = wanted.likeliest(headers)
+    if len(fitting := [each for each in headers if not headers[each].lacking]) > 1:
+        raise InputError(f"{wanted.source}: choose a sheet with --sheet: {some_of(fitting)}")
+    return _table(wanted.source, records[name], headers[name], None, sheets[name].links)
 
 
 def _table(
+    source: object,
     records: Sequence[_Record],
     header: _Header,
     separator: str | None,
     links: Mapping[tuple[int, int], str],
 ) -> Table:
-    headings = header.nearest(records)
-    start, header_line = next((n, at) for n, (at, cells) in enumerate(records) if cells == headings)
-    keys = {place: key for place, heading in enumerate(headings) if (key := header.key(heading))}
+    keys = header.keys
     problems = [
-        f"line {header_line}: {count} columns stand for {key}"
+        f"line {header.line}: {count} columns stand for {key}"
         for key, count in Counter(keys.values()).items()
         if count > 1
     ]
     # Cells to the left of the first heading are a margin, such as the rows' numbers.
     margin, rows = min(keys), []
     advice = f"name its column, or quote the cell that holds {separator!r}"
-    for line, cells in _below(records, start):
+    for line, cells in _below(records, header.line):
         filled = {place: cell for place, cell in enumerate(cells) if cell and place >= margin}
         if stray := [cell for place, cell in filled.items() if place not in keys]:
             problem = f"line {line}: {shorten(stray[0], 40)!r} is under no heading"
             problems.append(f"{problem}; {advice if separator else 'name its column'}")
-        elif filled and cells != headings:
+        elif filled and cells != header.cells:
             rows.append(Row(line, {key: filled.get(at, "") for at, key in keys.items()}))
     if problems:
-        raise InputError.listing(header.source, problems)
+        raise InputError.listing(source, problems)
     linked = {(row + 1, keys[at]): link for (row, at), link in links.items() if at in keys}
-    return Table({key: headings[place] for place, key in keys.items()}, rows, separator, linked)
+    return Table({key: header.cells[at] for at, key in keys.items()}, rows, separator, linked)
 
 
-def _below(records: Sequence[_Record], header_at: int) -> Iterator[_Record]:
+def _below(records: Sequence[_Record], header_line: int) -> Iterator[_Record]:
     """A table that was copied from a chat stands in a Markdown fence, with remarks around it."""
-    fences = {n for n, (_, cells) in enumerate(records) if _FENCE.fullmatch("".join(cells))}
-    is_fenced, is_inside = min(fences, default=header_at) < header_at, True
-    for number in range(header_at + 1, len(records)):
-        if number in fences:
+    is_fenced, is_inside = False, True
+    for line, cells in records:
+        is_a_fence = bool(_FENCE.fullmatch("".join(cells)))
+        if line <= header_line:
+            is_fenced |= is_a_fence
+        elif is_a_fence:
             is_inside = not (is_fenced and is_inside)
         elif is_inside:
-            yield records[number]
+            yield line, cells

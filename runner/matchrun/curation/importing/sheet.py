@@ -53,7 +53,8 @@ _QUOTED_LIST = re.compile(rf"[\[({{]\s*(?:(?:{_QUOTED})[\s,]*)*+[\])}}]")
 
 
 def key_of(heading: str) -> str:
-    return _KEY_OF.get(column_key(heading), column_key(heading))
+    key = column_key(heading)
+    return _KEY_OF.get(key, key)
 
 
 def read_sheet(
