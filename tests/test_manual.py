@@ -17,6 +17,7 @@ from tests.support.builders import case, commit, read, write
 from tests.support.indexing import IndexingService
 from tests.support.service import error
 from tests.support.shared import ROOT
+from tests.support.warm import warm_venv
 
 # What `make test` was given must not reach the makes that the tests start.
 MAKE_VARIABLES = {
@@ -35,7 +36,7 @@ def shell(command, **variables):
         for name, value in os.environ.items()
         if not name.startswith(("MAKE", "MFLAGS")) and name not in MAKE_VARIABLES
     }
-    env |= {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{env['PATH']}", **variables}
+    env |= {"PATH": f"{warm_venv() / 'bin'}{os.pathsep}{env['PATH']}", **variables}
     return subprocess.run(["sh", "-ec", command], env=env, capture_output=True, encoding="utf-8")
 
 
@@ -45,10 +46,7 @@ def clone(matchrun, service):
     for name in ("Makefile", "pyproject.toml", "constraints.txt"):
         shutil.copy2(ROOT / name, name)
     shutil.copytree(ROOT / "cases", "cases")
-    Path(".venv").mkdir()
-    for name in ("bin", "lib", "pyvenv.cfg"):
-        Path(".venv", name).symlink_to(Path(sys.prefix, name))
-    Path(".venv/.has-core").touch()
+    Path(".venv").symlink_to(warm_venv())
     for golden in read("cases/golden.json")["cases"]:
         hashes = golden.get("expected_commit_hashes", [])
         service.commits[golden["application_title"]] = [commit("", commit_hash=h) for h in hashes]

@@ -17,6 +17,7 @@ from tests.support.commands import finish, wait_until
 from tests.support.gemini import FakeGemini
 from tests.support.repository import GitRepository
 from tests.support.shared import ROOT
+from tests.support.warm import warm_venv
 from tests.test_manual import blocks, shell
 
 PAGE = "docs/pull-requests.md"
@@ -110,7 +111,7 @@ def test_the_job_on_a_running_service_needs_a_url_and_cleans_up_when_cancelled(s
 
     service = staging.service
     service.fault = lambda call, _: call.is_match and service.filled and asyncio.Event().wait()
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    path = f"{warm_venv() / 'bin'}{os.pathsep}{os.environ['PATH']}"
     env = os.environ | {"WHYLOG_URL": service.url, "MATCHRUN_TOKEN": "", "PATH": path}
     Path("step.sh").write_text(step)
     job = subprocess.Popen(["bash", "-e", "step.sh"], env=env)

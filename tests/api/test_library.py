@@ -180,14 +180,15 @@ async def test_bad_input_is_refused_before_anything_is_stored(cases, matcher, ke
     assert list(Path().iterdir()) == []
 
 
-def test_the_command_gates_a_function_whatever_it_prints(matchrun):
+def test_the_command_gates_a_function_whatever_it_prints(matchrun, monkeypatch):
     def gate(body, *flags):
         Path("mine.py").write_text(
             f"from matchrun import *\nprint('loading')\ndef match(query):\n {body}"
         )
         flags = ("--matcher", "mine:match", "--fail-on-regression", "--json", *flags)
-        return matchrun.process("run", *flags, env={"PYTHONDONTWRITEBYTECODE": "1"})
+        return matchrun.process("run", *flags)
 
+    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")
     write("cases/golden.json", [case("a")])
     found = f"print('asked'); return [Recommendation('{sha('a')}', 90)]"
     assert gate(found).json["verdict"] == "gate not applied"

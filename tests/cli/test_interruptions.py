@@ -18,7 +18,7 @@ from tests.support.service import error
 CONCURRENCY = 4
 
 
-def start_and_hold(staging, calls, *flags):
+def start_and_hold(staging, calls, *flags, cold=False):
     """A real process, caught with the service's answers held back after so many calls."""
     service, held = staging.service, [True]
     service.calls = []
@@ -28,7 +28,8 @@ def start_and_hold(staging, calls, *flags):
             await asyncio.sleep(0.002)
 
     service.fault = hold
-    process = staging.matchrun.start(*staging.arguments("--concurrency", CONCURRENCY, *flags))
+    arguments = staging.arguments("--concurrency", CONCURRENCY, *flags)
+    process = staging.matchrun.start(*arguments, cold=cold)
     wait_until(lambda: len(service.calls) > calls)
     return process, held.clear
 
@@ -69,7 +70,7 @@ def test_a_second_signal_ends_a_clean_up_that_hangs(staging):
 
 def test_a_hang_up_is_ignored_under_nohup(staging):
     earlier = signal.signal(signal.SIGHUP, signal.SIG_IGN)
-    process, release = start_and_hold(staging, 2)
+    process, release = start_and_hold(staging, 2, cold=True)
     signal.signal(signal.SIGHUP, earlier)
     process.send_signal(signal.SIGHUP)
     release()
@@ -139,7 +140,7 @@ def test_old_answers_do_not_vouch_for_a_new_deployment(staging, errored):
 
 
 def test_a_second_run_names_the_holder_and_a_killed_one_leaves_no_lock(staging):
-    process, release = start_and_hold(staging, 1)
+    process, release = start_and_hold(staging, 1, cold=True)
     second = staging.run()
     process.kill()
     finish(process)

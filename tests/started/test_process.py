@@ -10,6 +10,7 @@ import matchrun as library
 from tests.support.builders import read
 from tests.support.commands import finish, wait_until
 from tests.support.shared import ROOT
+from tests.support.warm import warm_venv
 from tests.test_manual import shell
 
 # A child, an orphan, and a child in a session of its own.
@@ -168,6 +169,6 @@ def test_make_records_and_prunes_and_leaves_the_port_to_the_service(checkout):
     for name in ("Makefile", "pyproject.toml", "constraints.txt"):
         Path(name).symlink_to(ROOT / name)
     given = f"START='{checkout.start}' CASSETTE=other CORPUS=cases/corpus.json REPO=."
-    done = shell(f"make record cassette-prune {given} VENV={sys.prefix} -o {sys.prefix}/.has-core")
+    done = shell(f"make record cassette-prune {given} VENV={warm_venv()}")
     assert (done.returncode, "recorded 9 answers in other" in done.stderr) == (0, True)
     assert "Removed 0 answers of 9 from other" in done.stdout

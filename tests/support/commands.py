@@ -8,6 +8,7 @@ from pathlib import Path
 
 from matchrun.cli.main import invoke
 from tests.support.shared import ROOT
+from tests.support.warm import warm_venv
 
 
 @dataclass
@@ -34,9 +35,12 @@ class Matchrun:
         assert "Traceback" not in result.err, result.err
         return result
 
-    def start(self, *arguments, env=None, **options):
+    def start(self, *arguments, env=None, cold=False, **options):
+        """It is a warm fork, unless the test needs its id or sets how the interpreter starts."""
+        is_cold = cold or "preexec_fn" in options or any(n.startswith("PYTHON") for n in env or ())
+        program = [sys.executable, "-m", "matchrun"] if is_cold else [warm_venv() / "bin/matchrun"]
         return subprocess.Popen(
-            [sys.executable, "-m", "matchrun", *map(str, arguments)],
+            [*program, *map(str, arguments)],
             env=os.environ | {"PYTHONPATH": str(ROOT / "runner")} | (env or {}),
             encoding="utf-8",
             **{"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
