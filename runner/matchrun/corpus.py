@@ -119,6 +119,10 @@ class Corpus:
                 return entry
         return None
 
+    def by_alias(self, alias: str) -> Entry | None:
+        """The commit that a service means by this hash or prefix."""
+        return self._by_alias.get(self._from_aliases.known.spelling_of(alias) or "")
+
     def why_absent(self, label: str, repository_ids: Sequence[int]) -> str | None:
         """Why a search of those repositories can never return a commit, if that is so."""
         if entry := self.find(label, repository_ids):
@@ -188,6 +192,10 @@ class Corpus:
         return by_prefix
 
     @cached_property
+    def _by_alias(self) -> dict[str, Entry]:
+        return {entry.alias: entry for entry in self.entries}
+
+    @cached_property
     def _to_aliases(self) -> "_Translation":
         return _Translation({entry.commit: entry.alias for entry in reversed(self.entries)}, {})
 
@@ -201,7 +209,7 @@ class _Translation:
     """A hash that is cut short stays as short."""
 
     def __init__(self, hashes: Mapping[str, str], ids: Mapping[int, int]) -> None:
-        self._hashes, self._known, self._ids = hashes, CommitSet(hashes), ids
+        self._hashes, self.known, self._ids = hashes, CommitSet(hashes), ids
 
     def of(self, value: Any, key: str = "") -> Any:
         if isinstance(value, str):
@@ -222,7 +230,7 @@ class _Translation:
         word = found[0]
         if word.isdigit() and int(word) in self._ids:
             return str(self._ids[int(word)])
-        known = self._known.spelling_of(word.lower())
+        known = self.known.spelling_of(word.lower())
         return self._hashes[known][: len(word)] + word[len(known) :] if known else word
 
 

@@ -1,16 +1,16 @@
 """Drop from a cassette what no case or commit uses."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple, Unpack
 
 from matchrun.answers import Answer
 from matchrun.api.inputs import Cases, cases_from
-from matchrun.batch.workers import Job, StopRunError, workers_for
+from matchrun.batch.workers import StopRunError, workers_for
 from matchrun.cases.case import Case
 from matchrun.commits.clones import open_clones
 from matchrun.corpus import read_corpus
-from matchrun.matchers.base import Matcher
+from matchrun.matchers.base import Matcher, OnProgress
 from matchrun.matchers.failures import FatalError
 from matchrun.matchers.whylog.started.matcher import StartedOnCorpus, StartedWhyLog
 from matchrun.options import Asking, OnCorpus, Scoring
@@ -36,7 +36,7 @@ async def prune_cassette(
     repo: str | Path | Iterable[str | Path],
     *,
     dry_run: bool = False,
-    on_progress: Callable[[int, int], None] | None = None,
+    on_progress: OnProgress | None = None,
     **keywords: Unpack[PruneKeywords],
 ) -> PrunedCassette:
     """Load `corpus` into a `StartedWhyLog`, ask every case, and remove the answers not played.
@@ -50,13 +50,13 @@ async def prune_cassette(
     matcher = StartedOnCorpus(service, read_corpus(Path(corpus)), clones, on_progress)
     matcher.check(every_case, chosen["top_k"])
 
-    def require(_job: Job, case: Case, answer: Answer) -> None:
+    def require(case: Case, _repeat: int, answer: Answer) -> None:
         if answer.error is not None:
             raise FatalError(f"case {case.case_id}: {answer.error}")
 
     try:
         async with workers_for(matcher, every_case, chosen["top_k"], chosen, None) as workers:
-            await workers.ask(map(Job, workers.meetings_of(every_case)), require)
+            await workers.ask(workers.jobs(every_case), require)
     except StopRunError as error:
         raise NoVerdictError(f"nothing was removed, since the replay stopped: {error}") from None
     used, unused = matcher.cassette.used_and_unused()

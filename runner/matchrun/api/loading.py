@@ -1,9 +1,8 @@
 """Load a corpus into a service, and search it there."""
 
 import shlex
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple, Unpack
 
@@ -11,12 +10,12 @@ from matchrun.batch.workers import StopRunError, ending
 from matchrun.commits.clones import open_clones
 from matchrun.corpus import Corpus, Entry, read_corpus, write_corpus
 from matchrun.gate.baseline import read_baseline
-from matchrun.matchers.base import Matcher, Setup
+from matchrun.matchers.base import Matcher, OnProgress, Setup
 from matchrun.matchers.retrying import Retrier
 from matchrun.matchers.whylog.indexing import Record
 from matchrun.matchers.whylog.loading import Loader
-from matchrun.matchers.whylog.on_corpus import CorpusMatcher, Loaded
-from matchrun.matchers.whylog.service import WhyLog
+from matchrun.matchers.whylog.on_corpus import Loaded
+from matchrun.matchers.whylog.service import WhyLog, WhyLogSession
 from matchrun.options import Asking, OnCorpus, Place
 from matchrun.plumbing.errors import InputError, NoVerdictError
 from matchrun.plumbing.options import defaults, read
@@ -53,7 +52,7 @@ async def load_corpus(
     recheck: bool = False,
     dry_run: bool = False,
     baseline: str | Path | None = None,
-    on_progress: Callable[[int, int], None] | None = None,
+    on_progress: OnProgress | None = None,
     **keywords: Unpack[LoadKeywords],
 ) -> Load:
     """Index what `service` lacks of the file `corpus`, reading the commits in the clones `repo`.
@@ -68,11 +67,12 @@ async def load_corpus(
     clones.require([entry.commit for entry in searched.entries])
     service = _for_a_corpus(service)
     folder, retrier = _record_folder(service, chosen), Retrier(chosen, service.redact)
+    setup = Setup(retrier, (), folder.scratch_file)
     earlier = searched if recheck else _as_accepted(searched, service, chosen, baseline)
     with folder.locked():
         record = Record(folder.path / _RECORD)
-        session = service.session(Setup(retrier, (), folder.scratch_file))
-        loader = Loader(session, retrier, searched, clones, record, recheck=recheck)
+        session = WhyLogSession(service.connection, service.protocol, setup)
+        loader = Loader(session, searched, clones, record, recheck=recheck)
         try:
             async with ending(session, retrier):
                 due, doubtful = await loader.plan()
@@ -117,15 +117,14 @@ def on_corpus(
     corpus: Corpus,
     repo: Iterable[str],
     place: Place,
-    on_progress: Callable[[int, int], None] | None = None,
+    on_progress: OnProgress | None = None,
 ) -> Matcher:
     """`matcher`, searching `corpus` in place of its live index."""
     if matcher.target.started:
         from matchrun.matchers.whylog.started.matcher import StartedOnCorpus, StartedWhyLog
 
         assert isinstance(matcher, StartedWhyLog)
-        replayed = replace(corpus, reworded="")  # Its summaries are the cassette's.
-        return StartedOnCorpus(matcher, replayed, open_clones(repo), on_progress)
+        return StartedOnCorpus(matcher, corpus, open_clones(repo), on_progress)
     service = _for_a_corpus(matcher)
     record = Record(_record_folder(service, place).path / _RECORD)
     places, clones = list(repo), open_clones(repo)
@@ -133,8 +132,8 @@ def on_corpus(
         with suppress(InputError):
             remembered = record.get(None, "clones").splitlines()
             places, clones = remembered, open_clones(remembered)
-    loaded = Loaded(record, _load_command(service, corpus, places or ["."], place))
-    return CorpusMatcher(service, record.applied_to(corpus), clones, loaded)
+    command = _load_command(service, corpus, places or ["."], place)
+    return Loaded(service, corpus, clones, record, command)
 
 
 def _for_a_corpus(matcher: Matcher) -> WhyLog:
@@ -149,7 +148,7 @@ def _for_a_corpus(matcher: Matcher) -> WhyLog:
 
 def _record_folder(service: WhyLog, place: Place) -> TargetFolder:
     """One for each service, whichever targets point to it."""
-    url = service.target.url or ""
+    url = service.connection.address.base
     name = derived_name(url.partition("://")[2], url, service.routing_digest())
     return TargetFolder(Path(place["results"]) / ".corpus", name)
 
@@ -159,8 +158,9 @@ def _load_command(service: WhyLog, corpus: Corpus, clones: Iterable[str], place:
     words = [word for flag, value in flags for word in (flag, str(value))]
     if place["target"]:
         words += ["--target", place["target"]]
-    if not service.has_secrets_in_its_url:  # Then the settings have it.
-        words += ["--url", service.target.url or ""]
+    address = service.connection.address
+    if not (address.credentials or address.query):  # Or else the settings have it.
+        words += ["--url", address.base]
     if place["results"] != defaults(Place)["results"]:
         words += ["--results", str(place["results"])]
     return shlex.join(["matchrun", "corpus", "load", *words])

@@ -2,14 +2,14 @@
 
 import asyncio
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Unpack
 
 from matchrun.answers import Answer
 from matchrun.api.inputs import Cases, cases_from, meta_from, read_any_run, storable
 from matchrun.batch.resume import carry_over, resumable_run
-from matchrun.batch.workers import Job, StopRunError, workers_for
+from matchrun.batch.workers import StopRunError, workers_for
 from matchrun.cases.case import Case
 from matchrun.cases.meetings import meetings_of
 from matchrun.cases.selection import Selection
@@ -18,7 +18,7 @@ from matchrun.gate.baseline import read_baseline
 from matchrun.gate.bounds import Gating
 from matchrun.gate.gates import against_baseline, apply_gates, diff_from
 from matchrun.gate.verdict import Verdict
-from matchrun.matchers.base import Matcher
+from matchrun.matchers.base import Matcher, OnProgress
 from matchrun.matchers.calls import CallThreads, MatchFunction
 from matchrun.matchers.function import FunctionMatcher
 from matchrun.options import Asking, Filter, OnCorpus, Place, Scoring, ThisRun
@@ -38,9 +38,6 @@ from matchrun.store.schema import Closing, Snapshot
 from matchrun.store.writer import SnapshotWriter
 
 MAX_ANSWERS = 2_000_000
-
-OnProgress = Callable[[int, int], None]
-"""Gets how many answers have arrived, of how many. A started service's commits go first."""
 
 
 class RunKeywords(Place, Filter, OnCorpus, ThisRun, Asking, Scoring, Gating):
@@ -211,8 +208,8 @@ async def _fill(
     """Returns why the asking ended early, if it did."""
     options, is_in_doubt = writer.header.options, bool(matcher.corpus)
 
-    def store(job: Job, case: Case, answer: Answer) -> None:
-        writer.add(case, job.repeat, answer)
+    def store(case: Case, repeat: int, answer: Answer) -> None:
+        writer.add(case, repeat, answer)
         if on_progress:
             on_progress(*writer.progress)
 
@@ -220,14 +217,11 @@ async def _fill(
         async with workers_for(
             matcher, every_case, options["top_k"], limits, folder.scratch_file, accepted
         ) as workers:
-            meetings = workers.meetings_of(writer.cases)
             if resumed:
-                await carry_over(resumed, meetings, workers, writer, store)
-            repeats = range(1, options["repeat"] + 1)
-            jobs = (Job(meeting, repeat) for repeat in repeats for meeting in meetings)
-            await workers.ask(
-                (job for job in jobs if not writer.answer(job.meeting.wanted[0], job.repeat)), store
-            )
+                await carry_over(resumed, workers, writer, store)
+            jobs = workers.jobs(writer.cases, options["repeat"])
+            due = (job for job in jobs if not writer.answer(job.meeting.wanted[0], job.repeat))
+            await workers.ask(due, store)
             await workers.session.vouch(writer.run())
             is_in_doubt = False
     except StopRunError as error:

@@ -10,7 +10,6 @@ from msgspec import structs
 from matchrun.answers import Answer
 from matchrun.batch.workers import Job, OnAnswer, Workers
 from matchrun.cases.case import Case
-from matchrun.cases.meetings import Meeting
 from matchrun.plumbing import log
 from matchrun.plumbing.errors import InputError
 from matchrun.runs import Header
@@ -76,29 +75,18 @@ def _request_options(header: Header) -> dict[str, object]:
 
 
 async def carry_over(
-    earlier: Snapshot,
-    meetings: Sequence[Meeting],
-    workers: Workers,
-    writer: SnapshotWriter,
-    store: OnAnswer,
+    earlier: Snapshot, workers: Workers, writer: SnapshotWriter, store: OnAnswer
 ) -> None:
     """Ask a few of the earlier run's meetings again, and carry the rest if those still agree."""
     earlier = replace(earlier, path=earlier.path.absolute())  # The matcher may change folder.
-    kept, held = _answers_to_the_same_questions(earlier, meetings, writer.header)
-
-    def can_carry(case: Case, repeat: int) -> bool:
-        answer = kept.get((case.case_id, repeat))
-        return answer is not None and workers.session.can_carry(case, answer)
-
-    repeats = range(1, writer.header.options["repeat"] + 1)
+    kept, held = _answers_that_may_stand(earlier, workers, writer)
     jobs = [
-        Job(meeting, repeat)
-        for repeat in repeats
-        for meeting in meetings
-        if all(can_carry(case, repeat) for case in meeting.wanted)
+        job
+        for job in workers.jobs(writer.cases, writer.header.options["repeat"])
+        if all((case.case_id, job.repeat) in kept for case in job.meeting.wanted)
     ]
     checks = _spread([job for job in jobs if _has_results(job, kept)] or jobs)
-    again: list[tuple[Job, Case, Answer]] = []
+    again: list[tuple[Case, int, Answer]] = []
     await workers.ask(checks, lambda *answered: again.append(answered))
     if not (doubt := _doubt(again, kept)):
         # Only now is it known that the earlier run's label and meta describe this deployment.
@@ -112,32 +100,35 @@ async def carry_over(
         return
 
     log.warning(f"resuming {earlier.name}")
-    due = {(case.case_id, job.repeat): (job, case) for job in jobs for case in job.meeting.wanted}
+    due = {(case.case_id, job.repeat): case for job in jobs for case in job.meeting.wanted}
     for line, asked, answer in read_answers(earlier):
-        job, case = due.get((asked.case_id, line.repeat), (None, asked))
-        if job and not writer.answer(case, job.repeat):
-            store(job, case, structs.replace(answer, response=line.response, carried_from=line.at))
-    now_held = (writer.answer(case, job.repeat) for job, case in due.values())
-    if earlier.closing is None and sum(bool(a and not a.error) for a in now_held) == held:
+        case = due.get((asked.case_id, line.repeat))
+        if case and not writer.answer(case, line.repeat):
+            carried = structs.replace(answer, response=line.response, carried_from=line.at)
+            store(case, line.repeat, carried)
+    is_all_held = len(due) == held and all(answer.error is None for _, _, answer in again)
+    if earlier.closing is None and is_all_held:
         writer.sync()
         earlier.path.unlink()  # This run now holds all that the unfinished one did.
 
 
-def _answers_to_the_same_questions(
-    earlier: Snapshot, meetings: Sequence[Meeting], header: Header
+def _answers_that_may_stand(
+    earlier: Snapshot, workers: Workers, writer: SnapshotWriter
 ) -> tuple[_Kept, int]:
-    """Those under an hour old, and how many answers the earlier run holds in all."""
+    """The recent ones to the same questions, and how many the earlier run holds in all."""
+    meetings = (job.meeting for job in workers.jobs(writer.cases))
     wanted = {case.case_id: (case, meeting) for meeting in meetings for case in meeting.wanted}
     kept, held = {}, 0
     for line, asked, answer in read_answers(earlier):
         held += answer.error is None
         if answer.error is None and asked.case_id in wanted:
             case, meeting = wanted[asked.case_id]
-            same = case.asks_the_same_as(asked) and case.application_id == asked.application_id
             if (
-                same
+                case.asks_the_same_as(asked)
+                and case.application_id == asked.application_id
                 and line.meeting == meeting.digest()
-                and abs(header.started_at - line.at) < MAX_AGE
+                and abs(writer.header.started_at - line.at) < MAX_AGE
+                and workers.session.can_carry(case, answer)
             ):
                 kept[case.case_id, line.repeat] = answer
     return kept, held
@@ -153,8 +144,8 @@ def _spread(jobs: Sequence[Job]) -> list[Job]:
     return [jobs[place] for place in sorted(places)] if jobs else []
 
 
-def _doubt(again: Sequence[tuple[Job, Case, Answer]], kept: _Kept) -> str | None:
-    answered = {(c.case_id, job.repeat): a for job, c, a in again if a.error is None}
+def _doubt(again: Sequence[tuple[Case, int, Answer]], kept: _Kept) -> str | None:
+    answered = {(case.case_id, repeat): a for case, repeat, a in again if a.error is None}
     if changed := sorted(
         key for key, answer in answered.items() if _scores(answer) != _scores(kept[key])
     ):

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Sequence
 from contextlib import asynccontextmanager
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,7 +17,7 @@ from matchrun.matchers.failures import AskError, FatalError, TransientError
 from matchrun.matchers.retrying import Attempts, Retrier
 from matchrun.options import Asking
 from matchrun.plumbing import log
-from matchrun.plumbing.errors import MatchrunError
+from matchrun.plumbing.parallel import in_parallel
 from matchrun.runs import Run
 
 MEETINGS_UNTIL_DOWN = 3
@@ -33,64 +34,55 @@ class Job(NamedTuple):
     repeat: int = 1
 
 
-OnAnswer = Callable[[Job, Case, Answer], None]
+OnAnswer = Callable[[Case, int, Answer], None]
+"""Gets the repeat too."""
 
 
 class Workers:
-    def __init__(
-        self,
-        matcher: Matcher,
-        session: Session,
-        retrier: Retrier,
-        every_case: Sequence[Case],
-        top_k: int,
-    ) -> None:
-        self.session, self._retrier, self._every_case = session, retrier, every_case
+    def __init__(self, matcher: Matcher, setup: Setup, top_k: int) -> None:
+        self.session, self._retrier = matcher.session(setup), setup.retrier
+        self._every_case = setup.cases
         self._repository_ids, self._top_k = matcher.target.repository_ids, top_k
         self._gave_up_in_a_row: set[str] = set()
 
-    def meetings_of(self, cases: Sequence[Case]) -> list[Meeting]:
+    def jobs(self, cases: Sequence[Case], repeats: int = 1) -> Iterator[Job]:
         """A group stays together wherever the matcher has meetings."""
         if self.session.has_meetings:
-            return meetings_of(cases, self._every_case)
-        return [alone(case) for case in cases]
+            meetings = meetings_of(cases, self._every_case)
+        else:
+            meetings = [alone(case) for case in cases]
+        return (Job(meeting, repeat) for repeat in range(1, repeats + 1) for meeting in meetings)
 
     async def ask(self, jobs: Iterable[Job], on_answer: OnAnswer) -> None:
         """Calls `on_answer` with an answer or an error for each wanted case of each job."""
-        waiting = iter(jobs)
-        try:
-            async with asyncio.TaskGroup() as workers:
-                for _ in range(self._retrier.limits["concurrency"]):
-                    workers.create_task(self._work(waiting, on_answer))
-        except* (FatalError, MatchrunError) as errors:
-            raise errors.exceptions[0] from None
+        work = partial(self._do, on_answer=on_answer)
+        await in_parallel(jobs, work, self._retrier.limits["concurrency"])
 
-    async def _work(self, jobs: Iterator[Job], on_answer: OnAnswer) -> None:
-        for job in jobs:
-            sent, wanted = job.meeting
-            subject = sent[0].case_id if len(sent) == 1 else f"meeting {sent[0].meeting_group}"
-            attempts = Attempts(self._retrier, subject)
-            queries = [query_of(case, self._repository_ids, self._top_k) for case in sent]
-            try:
-                answers = await self.session.ask(queries, job.repeat, attempts)
-                self._gave_up_in_a_row.clear()
-            except FatalError:
-                raise
-            except AskError as error:
-                answers = [Answer(error=self._retrier.safe_text(error))] * len(sent)
-                # A case that never changes the exit code cannot end the run either.
-                if isinstance(error, TransientError) and any(case.is_gated for case in wanted):
-                    self._gave_up_in_a_row.add(subject)
-            by_id = {case.case_id: answer for case, answer in zip(sent, answers, strict=True)}
-            count, crash, digest = max(attempts.count, 1), attempts.crash, job.meeting.digest()
-            for case in wanted:
-                answer = structs.replace(
-                    by_id[case.case_id], attempts=count, crash=crash, meeting=digest
-                )
-                on_answer(job, case, answer)
-                _log_case(case, job.repeat, answer)
-            if len(self._gave_up_in_a_row) >= MEETINGS_UNTIL_DOWN:
-                raise FatalError(f"the service is down: {answers[0].error}")
+    async def _do(self, job: Job, on_answer: OnAnswer) -> None:
+        sent, wanted = job.meeting
+        subject = sent[0].case_id if len(sent) == 1 else f"meeting {sent[0].meeting_group}"
+        attempts = Attempts(self._retrier, subject)
+        queries = [query_of(case, self._repository_ids, self._top_k) for case in sent]
+        try:
+            answers = await self.session.ask(queries, job.repeat, attempts)
+            self._gave_up_in_a_row.clear()
+        except FatalError:
+            raise
+        except AskError as error:
+            answers = [Answer(error=self._retrier.safe_text(error))] * len(sent)
+            # A case that never changes the exit code cannot end the run either.
+            if isinstance(error, TransientError) and any(case.is_gated for case in wanted):
+                self._gave_up_in_a_row.add(subject)
+        by_id = {case.case_id: answer for case, answer in zip(sent, answers, strict=True)}
+        count, crash, digest = max(attempts.count, 1), attempts.crash, job.meeting.digest()
+        for case in wanted:
+            answer = structs.replace(
+                by_id[case.case_id], attempts=count, crash=crash, meeting=digest
+            )
+            on_answer(case, job.repeat, answer)
+            _log_case(case, job.repeat, answer)
+        if len(self._gave_up_in_a_row) >= MEETINGS_UNTIL_DOWN:
+            raise FatalError(f"the service is down: {answers[0].error}")
 
 
 def _log_case(case: Case, repeat: int, answer: Answer) -> None:
@@ -116,10 +108,10 @@ async def workers_for(
 ) -> AsyncIterator[Workers]:
     """Workers that have until the deadline. Raises `StopRunError` if the asking ends early."""
     retrier = Retrier(limits, matcher.redact)
-    session = matcher.session(Setup(retrier, every_case, scratch_file, accepted))
-    async with ending(session, retrier):
-        await session.open()
-        yield Workers(matcher, session, retrier, every_case, top_k)
+    workers = Workers(matcher, Setup(retrier, every_case, scratch_file, accepted), top_k)
+    async with ending(workers.session, retrier):
+        await workers.session.open()
+        yield workers
 
 
 @asynccontextmanager

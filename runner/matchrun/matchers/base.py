@@ -1,7 +1,7 @@
 """What a run needs of the thing under test."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import NamedTuple
@@ -11,6 +11,9 @@ from matchrun.cases.case import Case
 from matchrun.matchers.retrying import Attempts, Retrier
 from matchrun.plumbing.redaction import Redactor
 from matchrun.runs import Run, Target
+
+OnProgress = Callable[[int, int], None]
+"""Gets how many answers have arrived, of how many. Commits that are to be indexed go first."""
 
 
 class Setup(NamedTuple):

@@ -64,8 +64,8 @@ class Child:
         self._process.stdin.close()
         raise self._why_it_ended()
 
-    async def call(self, query: Query, began: Callable[[], None], *, is_alone: bool) -> Found:
-        """As `calls.call`, but it raises only `AskError`."""
+    async def call(self, query: Query, began: Callable[[], None], is_alone: bool) -> Found:
+        """Raises `AskError`. Cancelled once, it ends when the function does; twice, at once."""
         number, replies = next(self._numbers), asyncio.Queue[_Reply]()
         loop = asyncio.get_running_loop()
         self._listeners[number] = lambda reply: loop.call_soon_threadsafe(replies.put_nowait, reply)

@@ -9,6 +9,8 @@ class AskError(Exception):
 
     traceback = ""
     """Of what a Python matcher raised."""
+    status, body = 0, b""
+    """Of the HTTP answer that it stands for, to which a caller may give a meaning of its own."""
 
     def __init__(self, message: str = "", *, may_land: bool = False) -> None:
         super().__init__(message)

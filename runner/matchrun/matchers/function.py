@@ -7,8 +7,7 @@ import sys
 import threading
 import time
 import traceback
-from abc import abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 from pathlib import Path
@@ -33,6 +32,9 @@ from matchrun.runs import Target, derived_name
 _SECONDS_TO_UNWIND = 0.5
 _A_YEAR = 365 * 24 * 3600
 
+_Call = Callable[[Query, Callable[[], None], bool], Awaitable[Found]]
+"""As `Child.call`."""
+
 
 class FunctionMatcher(Matcher):
     """A function of this process."""
@@ -45,7 +47,7 @@ class FunctionMatcher(Matcher):
         self._function = function
 
     def session(self, setup: Setup) -> Session:
-        return _CallsHere(self._function, setup.retrier, self.redact)
+        return _CallsHere(self._function, setup.retrier)
 
 
 class ChildMatcher(Matcher):
@@ -75,24 +77,20 @@ class ChildMatcher(Matcher):
             yield
 
     def session(self, setup: Setup) -> Session:
-        return _CallsInAChild(self._child, setup.retrier, self.redact)
+        return _Calls(self._child.call, setup.retrier)
 
 
 class _Calls(Session):
     """At most `concurrency` calls are under way. One that has timed out counts until it ends."""
 
-    def __init__(self, retrier: Retrier, redact: Redactor) -> None:
+    def __init__(self, call: _Call, retrier: Retrier) -> None:
         limits = retrier.limits
-        self._pacer, self._redact, self._timeout = retrier.pacer, redact, limits["timeout"]
+        self._call, self._retrier, self._timeout = call, retrier, limits["timeout"]
         self._patience = limits["timeout"] * (limits["retries"] + 1)
         self._places = asyncio.Semaphore(limits["concurrency"])
         self._is_alone = limits["concurrency"] == 1
         self._under_way: set[asyncio.Task[Found]] = set()
         self._ended = 0
-
-    @abstractmethod
-    async def _call(self, query: Query, began: Callable[[], None]) -> Found:
-        """Raises `AskError`. Cancelled once, it ends when the function does; twice, at once."""
 
     async def ask(self, queries: Sequence[Query], repeat: int, attempts: Attempts) -> list[Answer]:
         return [await attempts(partial(self._attempt, query)) for query in queries]
@@ -104,18 +102,17 @@ class _Calls(Session):
             await asyncio.wait(self._under_way, timeout=_SECONDS_TO_UNWIND)
 
     async def _attempt(self, query: Query) -> Answer:
-        started = await self._pacer.turn()
+        started = await self._retrier.pacer.turn()
         try:
             commits, seconds = await self._within_the_timeout(query)
         except AskError as error:
-            _log_traceback(error, self._redact)
-            if isinstance(error, TransientError) and error.overload:
-                self._pacer.slow_down(started, error.retry_after)
+            _log_traceback(error, self._retrier.redact)
+            self._retrier.heed(error, started)
             raise
-        self._pacer.speed_up()
+        self._retrier.pacer.speed_up()
         # Read back as a service's answer would be, so that a snapshot gives the same result.
         response = {"applications": [application_json(query, commits)]}
-        response = without_secrets(response, self._redact)
+        response = without_secrets(response, self._retrier.redact)
         answer = MatchResponse(response).answer(0)
         return structs.replace(answer, response=response, latency_ms=round(seconds * 1000, 1))
 
@@ -125,7 +122,7 @@ class _Calls(Session):
 
         async def in_a_place() -> Found:
             async with self._places:
-                return await self._call(query, partial(began.set_result, None))
+                return await self._call(query, partial(began.set_result, None), self._is_alone)
 
         call = asyncio.create_task(in_a_place())
         self._under_way.add(call)
@@ -157,20 +154,11 @@ class _Calls(Session):
         )
 
 
-class _CallsInAChild(_Calls):
-    def __init__(self, child: Child, retrier: Retrier, redact: Redactor) -> None:
-        super().__init__(retrier, redact)
-        self._child = child
-
-    async def _call(self, query: Query, began: Callable[[], None]) -> Found:
-        return await self._child.call(query, began, is_alone=self._is_alone)
-
-
 class _CallsHere(_Calls):
     """A call may block the very loop that times it, and then only an alarm can end it."""
 
-    def __init__(self, function: MatchFunction, retrier: Retrier, redact: Redactor) -> None:
-        super().__init__(retrier, redact)
+    def __init__(self, function: MatchFunction, retrier: Retrier) -> None:
+        super().__init__(self._call_here, retrier)
         self._function, self._restore = function, ExitStack()
         self._last_moment = time.monotonic() + (retrier.limits["deadline"] or _A_YEAR)
         self._was_interrupted = False
@@ -191,7 +179,7 @@ class _CallsHere(_Calls):
         with self._restore:
             await super().close()
 
-    async def _call(self, query: Query, began: Callable[[], None]) -> Found:
+    async def _call_here(self, query: Query, began: Callable[[], None], is_alone: bool) -> Found:
         if self._was_interrupted:
             raise self._stuck()
         began()
@@ -199,7 +187,7 @@ class _CallsHere(_Calls):
             seconds = min(self._patience, max(self._last_moment - time.monotonic(), 0))
             signal.setitimer(signal.ITIMER_REAL, seconds + _SECONDS_TO_UNWIND, _SECONDS_TO_UNWIND)
         try:
-            return await calls.call(self._function, query, is_alone=self._is_alone)
+            return await calls.call(self._function, query, is_alone=is_alone)
         except KeyboardInterrupt:
             raise
         except BaseException as error:

@@ -14,7 +14,12 @@ from matchrun.plumbing import log
 from matchrun.plumbing.redaction import Redactor
 from matchrun.plumbing.text import printable, shorten
 
+JITTER = 0.25
 _RECOVERY = 0.8
+_LONGEST_WAIT_IN_BACKOFFS = 60
+_TRANSIENT = retry_if_exception_type(TransientError)
+
+T = TypeVar("T")
 
 
 class Pacer:
@@ -54,13 +59,6 @@ class Pacer:
         return max(self._held_until, self._last_start + max(self.gap, self._rate_gap))
 
 
-T = TypeVar("T")
-
-JITTER = 0.25
-_LONGEST_WAIT_IN_BACKOFFS = 60
-_TRANSIENT = retry_if_exception_type(TransientError)
-
-
 class Spells:
     """Numbers the spells in which a service crashes, so that an outage is one and not many.
 
@@ -80,14 +78,19 @@ class Spells:
 
 
 class Retrier:
-    """What the retries of one run share."""
+    """What the requests of one run share."""
 
     def __init__(self, limits: Asking, redact: Redactor) -> None:
-        self.limits, self._redact = limits, redact
+        self.limits, self.redact = limits, redact
         self.pacer = Pacer(limits["rate"], limits["backoff"])
         self.successes, self.spells = 0, Spells()
         self.overloaded: set[str] = set()
         """The subjects that have met an overload."""
+
+    def heed(self, error: AskError, started: float) -> None:
+        """An overload slows the whole run."""
+        if isinstance(error, TransientError) and error.overload:
+            self.pacer.slow_down(started, error.retry_after)
 
     def nominal_wait(self, attempt: int) -> float:
         return self.limits["backoff"] * min(1 << (attempt - 1), _LONGEST_WAIT_IN_BACKOFFS)
@@ -98,7 +101,7 @@ class Retrier:
 
     def safe_text(self, error: AskError) -> str:
         # Redacted first: a cut through a secret would leave its start unrecognised.
-        text = self._redact.message(str(error))
+        text = self.redact.message(str(error))
         return printable(text if isinstance(error, NextStepError) else shorten(text, 400))
 
 

@@ -124,7 +124,7 @@ async def ask_probes(
     matcher.check(cases, depth)
     answers: dict[str, Answer] = {}
 
-    def keep(_job: Job, case: Case, answer: Answer) -> None:
+    def keep(case: Case, _repeat: int, answer: Answer) -> None:
         answers[case.case_id] = answer
 
     def jobs(questions: Sequence[Case]) -> list[Job]:

@@ -28,7 +28,7 @@ from matchrun.matchers.failures import AskError, FatalError
 from matchrun.matchers.retrying import Attempts, Retrier
 from matchrun.matchers.whylog.connection import Address, Connection
 from matchrun.matchers.whylog.responses import describe_error, without_secrets
-from matchrun.matchers.whylog.transport import OwnFailure, Transport
+from matchrun.matchers.whylog.transport import Transport
 from matchrun.options import Asking
 from matchrun.plumbing.errors import InputError
 from matchrun.plumbing.files import JsonObject
@@ -110,18 +110,15 @@ class _GoneError(AskError):
     """The back end itself says that it has no such thing."""
 
 
-def _own_failure(status: int, body: bytes) -> AskError | None:
+def _own_failure(error: AskError) -> AskError:
     """The back end turns a token away with an empty body: 401 if expired, 400 if malformed."""
+    status, body = error.status, error.body
     if status == HTTPStatus.UNAUTHORIZED or (status == HTTPStatus.BAD_REQUEST and not body):
         cause = "has expired" if status == HTTPStatus.UNAUTHORIZED and not body else "is refused"
         return FatalError(f"the token {cause} (HTTP {status}); log in again for a new one")
     if status == HTTPStatus.NOT_FOUND and (code := _OWN_NOT_FOUND.search(body)):
         return _GoneError(f"the back end no longer has it ({code[1].decode()})")
-    return None
-
-
-def _any_not_found(status: int, body: bytes) -> AskError | None:
-    return _GoneError() if status == HTTPStatus.NOT_FOUND else _own_failure(status, body)
+    return error
 
 
 def connect(url: str, token: str, ca_file: str | Path | None) -> Connection:
@@ -157,7 +154,7 @@ class Team:
         self._read: dict[int, JsonObject] = {}
 
     async def read(self, on_progress: Callable[[int, int], None]) -> None:
-        self._transport = Transport(self._connection, self._retrier.pacer, self._limits)
+        self._transport = Transport(self._connection, self._retrier)
         try:
             async with asyncio.timeout(self._limits["deadline"]):
                 await self._list()
@@ -192,7 +189,7 @@ class Team:
 
         async def find(call: str, shape: type[T]) -> T | None:
             with suppress(_GoneError):
-                return await self._get(call, shape, _any_not_found)
+                return await self._get(call, shape, may_be_missing=True)
             missing.append(f"/api/{call}")
             return None
 
@@ -284,9 +281,17 @@ class Team:
         found = CommitSet(_hashes(recommended))
         return links, [link for link in new if link not in found]
 
-    async def _get(self, call: str, shape: type[T], failure: OwnFailure = _own_failure) -> T:
+    async def _get(self, call: str, shape: type[T], *, may_be_missing: bool = False) -> T:
         path = f"/api/{call}"
-        body = await Attempts(self._retrier, path)(lambda: self._transport.get(path, failure))
+
+        async def attempt() -> object:
+            try:
+                return await self._transport.get(path)
+            except AskError as error:
+                is_missing = may_be_missing and error.status == HTTPStatus.NOT_FOUND
+                raise _GoneError() if is_missing else _own_failure(error) from None
+
+        body = await Attempts(self._retrier, path)(attempt)
         body = without_secrets(body, self._connection.redact)
         if not isinstance(body, dict) or body.get("isSuccess") is False:
             cause = describe_error(body) if isinstance(body, dict) else "not an object"

@@ -27,14 +27,6 @@ _UNPAID = re.compile(r"limit: 0\b|credits are depleted|spending cap")
 _RETRY_DELAY = re.compile(r"retryDelay\W+([\d.]+)s")
 
 
-class WrongPathError(FatalError):
-    """The service has no such call."""
-
-
-class WantsMeetingError(AskError):
-    """The match call takes a meeting's id, and not an application."""
-
-
 def from_status(
     response: aiohttp.ClientResponse,
     body: bytes,
@@ -61,9 +53,7 @@ def from_status(
     if status == HTTPStatus.NOT_FOUND and has_answered:
         return TransientError(message)  # A gateway forgets its routes while it restarts.
     if status in (404, 405):
-        return WrongPathError(f"the path is wrong; check the URL. {message}")
-    if status == HTTPStatus.UNPROCESSABLE_ENTITY and b"meeting_id" in body:
-        return WantsMeetingError(message)
+        return FatalError(f"the path is wrong; check the URL. {message}")
     if status not in RETRIED_STATUSES:
         return AskError(message, may_land=status >= 500)
     if status == HTTPStatus.INTERNAL_SERVER_ERROR and _OWN_ERROR.search(body):

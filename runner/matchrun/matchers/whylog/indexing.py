@@ -20,8 +20,9 @@ import msgspec
 from matchrun.commits.clones import Clones
 from matchrun.commits.patches import Patch, read_patches
 from matchrun.corpus import Batch, Corpus, Entry
+from matchrun.matchers.base import OnProgress
 from matchrun.matchers.failures import AskError, FatalError, TransientError
-from matchrun.matchers.retrying import Attempts, Retrier
+from matchrun.matchers.retrying import Attempts
 from matchrun.matchers.whylog.failures import from_gemini
 from matchrun.matchers.whylog.requests import ANALYZE_PATH
 from matchrun.matchers.whylog.responses import ResponseError, unwrap
@@ -114,35 +115,11 @@ def _name(subject: Subject) -> str:
     return str(subject.spare_id if isinstance(subject, Batch) else subject or "")
 
 
-class _ForgottenError(AskError):
-    pass
-
-
-class _RefusedError(AskError):
-    pass
-
-
-def _forgotten(status: int, _body: bytes) -> AskError | None:
-    return _ForgottenError() if status == HTTPStatus.NOT_FOUND else None
-
-
-def _refused(status: int, _body: bytes) -> AskError | None:
-    """Only what this one commit can be the cause of. A 422 would hit every commit alike."""
-    return (
-        _RefusedError("it is too large") if status == HTTPStatus.REQUEST_ENTITY_TOO_LARGE else None
-    )
-
-
 class Indexer:
-    at_a_time: int | None = None
-    """By default, the run's concurrency."""
-    longest_poll_seconds = 2.0
-
-    def __init__(
-        self, transport: Transport, retrier: Retrier, corpus: Corpus, record: Record
-    ) -> None:
-        self._transport, self._retrier = transport, retrier
+    def __init__(self, transport: Transport, corpus: Corpus, record: Record) -> None:
+        self._transport, self._retrier = transport, transport.retrier
         self._corpus, self._record = corpus, record
+        self.at_a_time, self.longest_poll_seconds = self._retrier.limits["concurrency"], 2.0
         self.holds: Callable[[Sequence[Entry]], Awaitable[bool]] | None = None
         """Asked before a commit is sent again whose analyze run has an unknown end."""
 
@@ -150,7 +127,7 @@ class Indexer:
         self,
         entries: Sequence[Entry],
         clones: Clones,
-        on_progress: Callable[[int, int], None] | None = None,
+        on_progress: OnProgress | None = None,
         last: Container[Entry] = (),
     ) -> None:
         """Raises `FatalError` unless each is loaded or refused in the end.
@@ -179,10 +156,9 @@ class Indexer:
             if on_progress:
                 on_progress(next(done), len(entries))
 
-        most = self.at_a_time or self._retrier.limits["concurrency"]
         for turn in ([e for e in entries if e not in last], [e for e in entries if e in last]):
             with closing(_with_patches(turn, clones)) as items:
-                await in_parallel(items, work, most)
+                await in_parallel(items, work, self.at_a_time)
             if failures:
                 number = counted(len(failures), "commit")
                 raise FatalError(f"{number} could not be indexed, such as {failures[0]}")
@@ -208,9 +184,11 @@ class Indexer:
     async def status(self, run_id: str) -> JsonObject | None:
         """None once the service has forgotten the run."""
         try:
-            body = await self._transport.get(f"{ANALYZE_PATH}/{quote(run_id, safe='')}", _forgotten)
-        except _ForgottenError:
-            return None
+            body = await self._transport.get(f"{ANALYZE_PATH}/{quote(run_id, safe='')}")
+        except AskError as error:
+            if error.status == HTTPStatus.NOT_FOUND:
+                return None
+            raise
         result = body.get("result") if isinstance(body, dict) else None
         if not isinstance(result, dict) or "status" not in result:
             raise TransientError(f"{ANALYZE_PATH} answered 200, but without the run's status")
@@ -242,17 +220,17 @@ class Indexer:
 
     async def _submit(self, entry: Entry, request: JsonObject) -> bool:
         """Whether the service took it."""
-        started = await self._transport.pacer.turn()
+        started = await self._retrier.pacer.turn()
         self._record.note(entry, run_id="", state=State.BEGUN)
         try:
-            body = await self._transport.send(ANALYZE_PATH, request, started, _refused)
-            run_id = unwrap(body)["run_id"]
+            run_id = unwrap(await self._transport.send(ANALYZE_PATH, request, started))["run_id"]
         except (ResponseError, KeyError):
             raise TransientError(f"{ANALYZE_PATH} answered without a run_id") from None
-        except _RefusedError as refusal:
-            self._record.note(entry, refusal=str(refusal), state=State.REFUSED)
-            return False
         except AskError as error:
+            # Only this one commit can be the cause of that. A 422 would hit every commit alike.
+            if error.status == HTTPStatus.REQUEST_ENTITY_TOO_LARGE:
+                self._record.note(entry, refusal="it is too large", state=State.REFUSED)
+                return False
             if not error.may_land:
                 self._record.note(entry, state=State.UNKNOWN)
             raise
@@ -283,8 +261,7 @@ class Indexer:
         text = f"the analyze run failed: {self._corpus.revealed(cause)}"
         # A failed summary is a 502 that hides Gemini's reason, which is most often its quota.
         error = from_gemini(text) or TransientError(text, overload=cause.startswith("502:"))
-        if isinstance(error, TransientError) and error.overload:
-            self._transport.pacer.slow_down(started, error.retry_after)
+        self._retrier.heed(error, started)
         self.failed(entry, error)
         return error
 

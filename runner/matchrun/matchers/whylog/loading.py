@@ -1,13 +1,13 @@
 """Filling a service that others use too: what it lacks of a corpus, and nothing twice."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 
 from matchrun.commits.clones import Clones
 from matchrun.corpus import Batch, Corpus, Entry
+from matchrun.matchers.base import OnProgress
 from matchrun.matchers.failures import AskError
-from matchrun.matchers.retrying import Retrier
 from matchrun.matchers.whylog.indexing import Indexer, Record, State
 from matchrun.matchers.whylog.roll_call import RollCall, sample
 from matchrun.matchers.whylog.service import WhyLogSession
@@ -22,7 +22,6 @@ class Loader:
     def __init__(
         self,
         session: WhyLogSession,
-        retrier: Retrier,
         corpus: Corpus,
         clones: Clones,
         record: Record,
@@ -30,9 +29,9 @@ class Loader:
         recheck: bool,
     ) -> None:
         self._corpus, self._clones, self._record, self._recheck = corpus, clones, record, recheck
-        self._new_roll = partial(RollCall, session, retrier, corpus, clones)
+        self._new_roll = partial(RollCall, session, corpus, clones)
         self._roll = self._new_roll()
-        self._indexer = Indexer(session.transport, retrier, corpus, record)
+        self._indexer = Indexer(session.transport, corpus, record)
         self._indexer.holds = self._roll.holds_any
         self._trusted: set[Batch] = set()
 
@@ -53,7 +52,7 @@ class Loader:
                 doubtful += self._in_state(batch, *_HELD)
         return due, doubtful
 
-    async def load(self, on_progress: Callable[[int, int], None] | None) -> list[Entry]:
+    async def load(self, on_progress: OnProgress | None) -> list[Entry]:
         """After `plan`. Returns the commits that it had to send."""
         record, due = self._record, list[Entry]()
         mended = [entry for b in self._corpus.batches for entry in self._in_state(b, State.LOST)]

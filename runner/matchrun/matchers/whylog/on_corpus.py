@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 from msgspec import structs
 
@@ -13,12 +12,12 @@ from matchrun.corpus import Corpus, Entry
 from matchrun.matchers.base import Matcher, Session, Setup, query_of
 from matchrun.matchers.failures import AskError, NextStepError
 from matchrun.matchers.retrying import Attempts
+from matchrun.matchers.whylog.connection import Connection
 from matchrun.matchers.whylog.indexing import Record, State
 from matchrun.matchers.whylog.requests import MAX_TOP_K
 from matchrun.matchers.whylog.responses import MatchResponse
 from matchrun.matchers.whylog.roll_call import SAMPLE_SIZE, RollCall, sample
-from matchrun.matchers.whylog.service import WhyLog, WhyLogSession
-from matchrun.plumbing.errors import InputError
+from matchrun.matchers.whylog.service import WhyLog, WhyLogSession, check_meetings
 from matchrun.plumbing.hashes import HASH_PATTERN, CommitSet
 from matchrun.plumbing.text import some_of
 from matchrun.runs import Run
@@ -29,57 +28,53 @@ _MOST_CALLED = 500  # Each may cost an embedding, and the free quota has a thous
 _Confidences = dict[str, float | None]
 
 
-@dataclass(frozen=True)
-class Loaded:
-    """A service that `corpus load` has filled, or should have."""
-
-    record: Record
-    command: str
-    """The one that loads it again."""
-
-
 class CorpusMatcher(Matcher):
     """`service`, searching `corpus`."""
 
-    def __init__(self, service: WhyLog, corpus: Corpus, clones: Clones, loaded: Loaded) -> None:
-        if service.meeting_id:
-            raise InputError("meeting_id matches a stored meeting, which knows no corpus; give one")
-        self.service, self.searched, self.clones = service, corpus, clones
-        self._loaded = loaded
+    def __init__(self, service: Matcher, corpus: Corpus, clones: Clones) -> None:
+        self.searched, self.clones = corpus, clones
         ids = service.target.repository_ids or corpus.repository_ids
         self.target = service.target.model_copy(update={"repository_ids": ids})
         self.redact, self.protocol, self.corpus = service.redact, service.protocol, corpus.digest
 
-    def routing_digest(self) -> str | None:
-        return self.service.routing_digest()
-
     def check(self, cases: Sequence[Case], top_k: int) -> None:
-        self.service.check_questions(cases, top_k)
+        if self.protocol != "inline":
+            check_meetings(cases, top_k)
         self.searched.check(cases, self.target.repository_ids)
 
+
+class Loaded(CorpusMatcher):
+    """A service that `corpus load` has filled, or should have. `command` loads it again."""
+
+    def __init__(
+        self, service: WhyLog, corpus: Corpus, clones: Clones, record: Record, command: str
+    ) -> None:
+        super().__init__(service, record.applied_to(corpus), clones)
+        self.connection, self.record, self.command = service.connection, record, command
+
+    def routing_digest(self) -> str | None:
+        return self.connection.routing_digest()
+
     def session(self, setup: Setup) -> Session:
-        return _Checked(self, setup, self._loaded)
+        return _Checked(self, setup)
 
 
-class InDisguise(Session):
+class InDisguise(WhyLogSession):
     """The service sees only aliases and spare ids, and the run only real hashes and ids."""
 
-    def __init__(self, service: WhyLogSession, corpus: Corpus) -> None:
-        self._service, self._corpus = service, corpus
-        self._aliases = CommitSet(entry.alias for entry in self._corpus.entries)
-
-    async def open(self) -> None:
-        await self._service.open()
-        self.has_meetings = self._service.has_meetings
+    def __init__(self, connection: Connection, matcher: CorpusMatcher, setup: Setup) -> None:
+        super().__init__(connection, matcher.protocol, setup)
+        self._corpus = matcher.searched
 
     async def ask(self, queries: Sequence[Query], repeat: int, attempts: Attempts) -> list[Answer]:
         try:
-            answers = await self._service.ask([*map(self._disguised, queries)], repeat, attempts)
+            answers = await self.match([*map(self._disguised, queries)], attempts)
         except AskError as error:
             error.args = (self._corpus.revealed(str(error)),)
             raise
         named = (commit.commit_hash for answer in answers for commit in answer.recommendations)
-        if strangers := [h for h in named if h not in self._aliases and re.match(HASH_PATTERN, h)]:
+        hashes = (name for name in named if re.match(HASH_PATTERN, name))
+        if strangers := [name for name in hashes if not self._corpus.by_alias(name)]:
             # It may be the live index's copy of the expected commit, and would pass.
             raise AskError(
                 f"the answer names {some_of(strangers, 1)} from outside the corpus, so the "
@@ -93,12 +88,6 @@ class InDisguise(Session):
             )
             for a in answers
         ]
-
-    async def clean_up(self) -> None:
-        await self._service.clean_up()
-
-    async def close(self) -> None:
-        await self._service.close()
 
     def _disguised(self, query: Query) -> Query:
         corpus = self._corpus
@@ -114,10 +103,10 @@ class InDisguise(Session):
 class _Checked(InDisguise):
     """On a service that may have lost commits. Answers as accepted are their own proof."""
 
-    def __init__(self, matcher: CorpusMatcher, setup: Setup, loaded: Loaded) -> None:
-        super().__init__(matcher.service.session(setup), matcher.searched)
-        self._command, self._record = loaded.command, loaded.record
-        self._roll = RollCall(self._service, setup.retrier, self._corpus, matcher.clones)
+    def __init__(self, matcher: Loaded, setup: Setup) -> None:
+        super().__init__(matcher.connection, matcher, setup)
+        self._command, self._record = matcher.command, matcher.record
+        self._roll = RollCall(self, self._corpus, matcher.clones)
         self._accepted = _listed(setup.accepted) if setup.accepted else {}
         self._digests = setup.accepted.digests if setup.accepted else {}
         commits = [commit for listed in self._accepted.values() for commit in listed]
@@ -147,12 +136,12 @@ class _Checked(InDisguise):
         roll = self._roll
         for listed in _listed(run).values():
             roll.see(listed)
-        roll.hear(entries := self._entries_in(run))
+        roll.heard.update(entries := self._entries_in(run))
         for entry in entries:
             if self._record.state(entry) == State.QUIET:
                 self._record.note(entry, state=State.LOADED)
         suspects = roll.can_call(self._suspects(run))
-        if not suspects and not any(map(roll.has_heard, self._corpus.entries)):
+        if not (suspects or roll.heard):
             raise self._no_verdict("no answer shows that the service holds the corpus", _RECHECK)
 
         silent = (await roll.silent(suspects, enough=SAMPLE_SIZE))[:SAMPLE_SIZE]
@@ -167,7 +156,7 @@ class _Checked(InDisguise):
             why = f"the service has lost commits of the corpus, such as {named}"
             raise self._no_verdict(why, _RECHECK)
         is_news = any(entry.commit in self._ever_listed for entry in silent)
-        if not is_news and any(map(roll.has_heard, self._corpus.entries)):
+        if roll.heard and not is_news:
             for entry in silent:  # So that later runs do not pay to learn it again.
                 self._record.note(entry, state=State.QUIET)
 
@@ -193,10 +182,10 @@ class _Checked(InDisguise):
             for commit in self._accepted.get(case.case_id, ()):
                 if entry := corpus.find(commit.commit_hash, query.repository_ids):
                     accepted.append(entry)
-                    if not self._roll.has_heard(entry):
+                    if entry not in self._roll.heard:
                         self._roll.questions.setdefault(entry, self._disguised(query))
         suspects = [*accepted, *reversed(corpus.seals), *expected]
-        if not any(map(self._roll.has_heard, corpus.entries)):  # As with only no-match cases.
+        if not self._roll.heard:  # As with only no-match cases.
             suspects += sample([e for e in corpus.entries if e.commit in self._ever_listed])
         # The service scores only the nearest commits, so the loss of any one can let another in.
         has_arrivals = any(new.keys() - old.keys() for _, old, new in self._pairs(run))
@@ -217,7 +206,7 @@ class _Checked(InDisguise):
             gone = (self._corpus.find(h, run.repositories_of(case)) for h in old.keys() - new)
             is_rescored = any(old.get(commit, now) != now for commit, now in new.items())
             goes_lower = any(confidence < floor for confidence in filter(None, new.values()))
-            drops_a_held_one = any(map(self._roll.has_heard, filter(None, gone)))
+            drops_a_held_one = any(entry in self._roll.heard for entry in gone)
             if is_rescored or goes_lower or (drops_a_held_one and len(new) < options["top_k"]):
                 return False
         return bool(pairs)

@@ -9,7 +9,6 @@ MATCH_PATH = "/api/commit/match"
 EMBEDDINGS_PATH = "/api/meeting-analysis/embeddings"
 ANALYZE_PATH = "/api/commit/analyze/runs"
 MAX_TOP_K = 30
-SCRATCH_PREFIX = "matchrun-"
 
 
 def embeddings_request(meeting_id: str, queries: Sequence[Query]) -> JsonObject:

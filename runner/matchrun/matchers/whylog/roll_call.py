@@ -17,11 +17,11 @@ from matchrun.commits.clones import Clones
 from matchrun.commits.patches import ChangedFile, Patch, read_patches
 from matchrun.corpus import Corpus, Entry
 from matchrun.matchers.failures import AskError, FatalError
-from matchrun.matchers.retrying import Attempts, Retrier
+from matchrun.matchers.retrying import Attempts
 from matchrun.matchers.whylog.indexing import Indexer, Record
 from matchrun.matchers.whylog.requests import MAX_TOP_K
 from matchrun.matchers.whylog.service import WhyLogSession
-from matchrun.plumbing.hashes import CommitSet, same_commit
+from matchrun.plumbing.hashes import same_commit
 from matchrun.plumbing.parallel import in_parallel
 from matchrun.plumbing.text import normalise
 
@@ -40,13 +40,10 @@ def sample(items: Sequence[T]) -> list[T]:
 class RollCall:
     """It speaks in aliases, and raises `FatalError` when it gets no answer."""
 
-    def __init__(
-        self, session: WhyLogSession, retrier: Retrier, corpus: Corpus, clones: Clones
-    ) -> None:
-        self._session, self._retrier, self._corpus, self._clones = session, retrier, corpus, clones
-        self._twins = Indexer(session.transport, retrier, corpus, Record())
-        self._aliases = CommitSet(entry.alias for entry in corpus.entries)
-        self._heard: set[str] = set()
+    def __init__(self, session: WhyLogSession, corpus: Corpus, clones: Clones) -> None:
+        self._session, self._corpus, self._clones = session, corpus, clones
+        self._twins = Indexer(session.transport, corpus, Record())
+        self.heard: set[Entry] = set()
         self._lists: dict[tuple[object, ...], Sequence[Recommendation]] = {}
         self._floor: float | None = None
         self._margin = 0.0
@@ -55,17 +52,11 @@ class RollCall:
         self.questions: dict[Entry, Query] = {}
         """A case that is known to have got the commit, as it is sent."""
 
-    def hear(self, entries: Iterable[Entry]) -> None:
-        self._heard.update(entry.alias for entry in entries)
-
     def see(self, listed: Sequence[Recommendation]) -> None:
         """Learns how low the matcher goes, outright and under the best of a list."""
         if shown := _confidences(listed):
             self._floor = min(*shown, self._floor or _HIGHEST_FLOOR)
             self._margin = max(self._margin, max(shown) - min(shown))
-
-    def has_heard(self, entry: Entry) -> bool:
-        return entry.alias in self._heard
 
     def can_call(self, entries: Sequence[Entry]) -> list[Entry]:
         """Those whose subject is known, or a case that got them."""
@@ -75,7 +66,7 @@ class RollCall:
 
     async def silent(self, entries: Sequence[Entry], enough: int | None = None) -> list[Entry]:
         """Those that do not come back. It stops once it has found `enough` of them."""
-        unheard = [entry for entry in entries if not self.has_heard(entry)]
+        unheard = [entry for entry in entries if entry not in self.heard]
         self.can_call(unheard)
         called: set[Entry] = set()
 
@@ -84,12 +75,12 @@ class RollCall:
                 called.add(entry)
 
         due = takewhile(lambda _: enough is None or len(called) < enough, unheard)
-        await in_parallel(due, call, self._retrier.limits["concurrency"])
-        return [entry for entry in unheard if entry in called and not self.has_heard(entry)]
+        await in_parallel(due, call, self._session.retrier.limits["concurrency"])
+        return [entry for entry in unheard if entry in called and entry not in self.heard]
 
     async def holds_any(self, entries: Sequence[Entry]) -> bool:
         for entry in self.can_call(entries):
-            if any(map(self.has_heard, entries)) or await self._answers(entry):
+            if self.heard.intersection(entries) or await self._answers(entry):
                 return True
         return False
 
@@ -132,22 +123,22 @@ class RollCall:
 
     async def _answers(self, entry: Entry) -> bool:
         for question in self._questions_for(entry):
-            if not self.has_heard(entry):
+            if entry not in self.heard:
                 self.see(await self._list_for(entry, question))
-        return self.has_heard(entry)
+        return entry in self.heard
 
     async def _list_for(self, entry: Entry, question: Query) -> Sequence[Recommendation]:
         key = (question.title, question.reasons, question.repository_ids)
         if key not in self._lists:
             query = structs.replace(question, top_k=MAX_TOP_K)
-            attempts = Attempts(self._retrier, f"roll call of {entry.commit[:7]}")
+            attempts = Attempts(self._session.retrier, f"roll call of {entry.commit[:7]}")
             try:
-                (answer,) = await self._session.ask([query], 1, attempts)
+                (answer,) = await self._session.match([query], attempts)
             except AskError as error:
                 raise _unanswered(error) from None
             self._lists[key] = answer.recommendations
-            named = (self._aliases.spelling_of(c.commit_hash) for c in answer.recommendations)
-            self._heard.update(filter(None, named))
+            named = (self._corpus.by_alias(c.commit_hash) for c in answer.recommendations)
+            self.heard.update(filter(None, named))
         return self._lists[key]
 
 

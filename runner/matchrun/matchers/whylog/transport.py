@@ -2,17 +2,15 @@
 
 import time
 from codecs import BOM_UTF8
-from collections.abc import Callable
 from http import HTTPStatus
 from typing import Any
 
 import aiohttp
 
 from matchrun.matchers.failures import AskError, TransientError
-from matchrun.matchers.retrying import Pacer
+from matchrun.matchers.retrying import Retrier
 from matchrun.matchers.whylog.connection import Connection
 from matchrun.matchers.whylog.failures import describe_body, from_client_error, from_status
-from matchrun.options import Asking
 from matchrun.plumbing.files import MEGABYTE, JsonObject, json_line
 from matchrun.plumbing.strict_json import (
     MAX_DEPTH,
@@ -25,13 +23,10 @@ from matchrun.plumbing.strict_json import (
 
 MAX_RESPONSE_BYTES = 16 * MEGABYTE
 
-OwnFailure = Callable[[int, bytes], AskError | None]
-"""What a status and its body mean to the caller. None leaves them their usual meaning."""
-
 
 class Transport:
-    def __init__(self, connection: Connection, pacer: Pacer, limits: Asking) -> None:
-        self.connection, self.pacer, self._timeout = connection, pacer, limits["timeout"]
+    def __init__(self, connection: Connection, retrier: Retrier) -> None:
+        self.connection, self.retrier, limits = connection, retrier, retrier.limits
         self._has_answered = False
         self._session = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=limits["concurrency"], ssl=connection.tls or True),
@@ -44,21 +39,15 @@ class Transport:
 
     async def post(self, path: str, request: JsonObject) -> tuple[Any, float]:
         """The parsed body, and the milliseconds that it took."""
-        started = await self.pacer.turn()
+        started = await self.retrier.pacer.turn()
         body = await self.send(path, request, started)
         return body, round((time.monotonic() - started) * 1000, 1)
 
-    async def get(self, path: str, own_failure: OwnFailure | None = None) -> Any:
+    async def get(self, path: str) -> Any:
         """The parsed body."""
-        return await self.send(path, None, await self.pacer.turn(), own_failure)
+        return await self.send(path, None, await self.retrier.pacer.turn())
 
-    async def send(
-        self,
-        path: str,
-        request: JsonObject | None,
-        started: float,
-        own_failure: OwnFailure | None = None,
-    ) -> Any:
+    async def send(self, path: str, request: JsonObject | None, started: float) -> Any:
         """The parsed body, for a caller that has had its turn. Without `request` it is a GET."""
         connection = self.connection
         try:
@@ -73,7 +62,7 @@ class Transport:
             ) as response:
                 raw = await _read_capped(response, path)
         except TimeoutError:
-            message = f"{path} timed out after {self._timeout:g} s"
+            message = f"{path} timed out after {self.retrier.limits['timeout']:g} s"
             raise TransientError(message, may_land=True) from None
         except aiohttp.ClientError as error:
             raise from_client_error(
@@ -81,17 +70,15 @@ class Transport:
             ) from None
 
         if response.status >= HTTPStatus.MULTIPLE_CHOICES:
-            if own_failure and (own := own_failure(response.status, raw)):
-                raise own
             has_secrets = bool(connection.redact)
             failure = from_status(
                 response, raw, path, has_answered=self._has_answered, has_secrets=has_secrets
             )
-            if isinstance(failure, TransientError) and failure.overload:
-                self.pacer.slow_down(started, failure.retry_after)
+            failure.status, failure.body = response.status, raw
+            self.retrier.heed(failure, started)
             raise failure
         self._has_answered = True
-        self.pacer.speed_up()
+        self.retrier.pacer.speed_up()
         return {} if response.status == HTTPStatus.NO_CONTENT else self._parse(raw, path)
 
     def _parse(self, raw: bytes, path: str) -> Any:

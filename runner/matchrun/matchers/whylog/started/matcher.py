@@ -3,8 +3,9 @@
 import asyncio
 import os
 from collections import Counter
-from collections.abc import Awaitable, Callable, Collection, Sequence
+from collections.abc import Awaitable, Collection, Sequence
 from contextlib import AsyncExitStack
+from dataclasses import replace
 from http import HTTPStatus
 from pathlib import Path
 from typing import Any, NoReturn, TypeVar
@@ -17,13 +18,12 @@ from matchrun.cases.case import Case
 from matchrun.commits.clones import Clones
 from matchrun.commits.patches import Patch
 from matchrun.corpus import Corpus, Entry
-from matchrun.matchers.base import Matcher, Session, Setup
+from matchrun.matchers.base import Matcher, OnProgress, Session, Setup
 from matchrun.matchers.failures import AskError, NextStepError, TransientError
-from matchrun.matchers.retrying import Attempts, Retrier
+from matchrun.matchers.retrying import Attempts
 from matchrun.matchers.whylog.connection import Address, Connection
 from matchrun.matchers.whylog.indexing import Indexer, Record, State
-from matchrun.matchers.whylog.on_corpus import InDisguise
-from matchrun.matchers.whylog.service import WhyLog
+from matchrun.matchers.whylog.on_corpus import CorpusMatcher, InDisguise
 from matchrun.matchers.whylog.started.cassette import Cassette, digest
 from matchrun.matchers.whylog.started.gemini import GOOGLE, Gemini, Subject, Upstream
 from matchrun.matchers.whylog.started.process import HOST, Process, secret_variables
@@ -72,10 +72,10 @@ class StartedWhyLog(Matcher):
         chosen = read(Starting, {"start": start, "cassette": cassette, "record": record})
         if not (chosen["start"] or "").strip():
             raise InputError("start: give the command that serves WhyLog on $PORT")
-        self.searching = read(Searching, {"repository_id": repository_ids, "protocol": protocol})
+        searching = read(Searching, {"repository_id": repository_ids, "protocol": protocol})
         self.command, self.cassette, self.withheld = start, Path(chosen["cassette"]), withhold
         self.upstream = _upstream() if chosen["record"] else None
-        self.target = Target.started_by(start, self.searching["repository_id"])
+        self.target = Target.started_by(start, searching["repository_id"])
         self.redact, self.protocol = Redactor(secret_variables()), protocol
 
     def check(self, cases: Sequence[Case], top_k: int) -> NoReturn:
@@ -83,9 +83,6 @@ class StartedWhyLog(Matcher):
 
     def session(self, setup: Setup) -> NoReturn:
         raise _needs_a_corpus()
-
-    def at(self, url: str) -> WhyLog:
-        return WhyLog(url, protocol=self.searching["protocol"])
 
 
 def _needs_a_corpus() -> InputError:
@@ -102,26 +99,17 @@ def _upstream() -> Connection:
         raise InputError(f"{_BASE_URL}: {error}") from None
 
 
-class StartedOnCorpus(Matcher):
+class StartedOnCorpus(CorpusMatcher):
     """`service` for one run, with the commits that it is to be filled with."""
 
     def __init__(
-        self,
-        service: StartedWhyLog,
-        corpus: Corpus,
-        clones: Clones,
-        on_progress: Callable[[int, int], None] | None = None,
+        self, service: StartedWhyLog, corpus: Corpus, clones: Clones, on_progress: OnProgress | None
     ) -> None:
         clones.require([entry.commit for entry in corpus.entries])
-        self.service, self.searched, self.clones = service, corpus, clones
-        self.cassette, self.on_progress = Cassette(service.cassette), on_progress
-        ids = service.target.repository_ids or corpus.repository_ids
-        self.target = service.target.model_copy(update={"repository_ids": ids})
-        self.redact, self.protocol, self.corpus = service.redact, service.protocol, corpus.digest
-
-    def check(self, cases: Sequence[Case], top_k: int) -> None:
-        self.service.at(f"http://{HOST}").check_questions(cases, top_k)
-        self.searched.check(cases, self.target.repository_ids)
+        # Its summaries are the cassette's, whatever another service has reworded.
+        super().__init__(service, replace(corpus, reworded=""), clones)
+        self.service, self.on_progress = service, on_progress
+        self.cassette = Cassette(service.cassette)
 
     def session(self, setup: Setup) -> Session:
         return _Started(self, setup)
@@ -129,18 +117,17 @@ class StartedOnCorpus(Matcher):
 
 class _Started(InDisguise):
     def __init__(self, matcher: StartedOnCorpus, setup: Setup) -> None:
-        service = matcher.service
-        self._process = Process(service.command, service.withheld)
+        self._matcher = matcher
+        self._process = Process(matcher.service.command, matcher.service.withheld)
+        connection = Connection(Address.parse(self._process.url))
         # Its meetings go with its index, so they are neither put on record nor cleared.
-        session = service.at(self._process.url).session(setup._replace(scratch_file=None))
-        super().__init__(session, matcher.searched)
-        self._matcher, self._retrier = matcher, setup.retrier
+        super().__init__(connection, matcher, setup._replace(scratch_file=None))
         self._case_ids = {(c.question().title, c.application_id): c.case_id for c in setup.cases}
         self._running = AsyncExitStack()
         self._has_failed = False
 
     async def open(self) -> None:
-        matcher, timeout = self._matcher, self._retrier.limits["timeout"]
+        matcher, timeout = self._matcher, self.retrier.limits["timeout"]
         service, enter = matcher.service, self._running.enter_async_context
         if twice := matcher.cassette.answered_twice:
             log.warning(
@@ -162,9 +149,8 @@ class _Started(InDisguise):
                 f"listen on $PORT at {HOST}, and --timeout gives it longer"
             ) from None
         await self._watched(super().open())
-        record, transport = Record(), self._service.transport
-        indexer = _InOrder(transport, self._retrier, self._corpus, record, self._gemini)
-        entries = self._corpus.entries
+        record, entries = Record(), self._corpus.entries
+        indexer = _InOrder(self.transport, self._corpus, record, self._gemini)
         await self._watched(indexer.index_all(entries, matcher.clones, matcher.on_progress))
         self._summaries = matcher.cassette.summaries()
         self._name_the_refused([e.commit for e in entries if record.state(e) == State.REFUSED])
@@ -192,7 +178,9 @@ class _Started(InDisguise):
     async def close(self) -> None:
         cassette = self._matcher.cassette
         async with self._running:
-            await self._service.abandon()
+            if self.has_meetings:
+                await self._scratch.settle(0)
+            await self.transport.close()
             if self._has_failed:
                 log.error(f"the started service failed. {self._log()}")
         cassette.remove_replaced()
@@ -240,13 +228,12 @@ class _Started(InDisguise):
 class _InOrder(Indexer):
     """One commit at a time: among equal vectors, Chroma's order follows the order of indexing."""
 
-    at_a_time = 1
-
     def __init__(
-        self, transport: Transport, retrier: Retrier, corpus: Corpus, record: Record, gemini: Gemini
+        self, transport: Transport, corpus: Corpus, record: Record, gemini: Gemini
     ) -> None:
-        super().__init__(transport, retrier, corpus, record)
+        super().__init__(transport, corpus, record)
         self._gemini, self._failures = gemini, Counter[Entry]()
+        self.at_a_time = 1
         if not gemini.is_recording:  # The service idles until we see that it is done.
             self.longest_poll_seconds = 0.005
 
