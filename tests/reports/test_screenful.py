@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from rich.cells import cell_len
 
 from matchrun.gate.gates import against_a_run
-from matchrun.reports.formats import markdown, terminal
+from matchrun.reports.formats import markdown
 from matchrun.reports.report import Report
 from matchrun.scoring.diff import diff_of
 from tests.support.builders import case, cases, commit, response, runs_of, scoring, sha, write
@@ -147,7 +147,7 @@ def test_any_two_runs_make_a_screenful_that_names_what_regressed(data):
         diff=diff,
         gate=against_a_run(diff),
     )
-    text = terminal.render(report, colour=False)
+    text = str(report)
     assert is_a_screenful(text)
     assert set(named(markdown.render(report)).values()) <= {1}
     assert set(report.to_json()["regressed"]) <= named(text).keys()

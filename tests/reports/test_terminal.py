@@ -1,3 +1,5 @@
+import re
+import sys
 from pathlib import Path
 
 import pytest
@@ -73,6 +75,33 @@ def test_users_text_stays_text_in_every_command(staging, matchrun):
     for result in results:
         assert "[feat/#63] [/x] :bug: <script>" in result.out
         assert not {"\x1b", "\x00"} & set(result.out + result.err)
+
+
+@pytest.mark.parametrize(
+    ("is_a_terminal", "variables", "has_colour"),
+    [
+        (True, {}, True),
+        (True, {"NO_COLOR": "1"}, False),
+        (True, {"TERM": "dumb"}, False),
+        (False, {"FORCE_COLOR": "1"}, True),
+    ],
+)
+def test_colour_is_all_that_a_terminal_gets_beside_the_text(
+    staging, matchrun, monkeypatch, is_a_terminal, variables, has_colour
+):
+    staging.use_cases(case("a", tags="\x1b[5mblink"), case("b", tags="로그"))
+    staging.run()
+    staging.spoil("a")
+    staging.run("--label", "\x1b[5mblink")
+    usual = {"TERM": "xterm", "COLUMNS": "40", "NO_COLOR": "", "FORCE_COLOR": ""}
+    plain = [matchrun(command).out for command in ("diff", "history")]
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: is_a_terminal)
+    for name, value in (usual | variables).items():
+        monkeypatch.setenv(name, value)
+    shown = [matchrun(command).out for command in ("diff", "history")]
+    assert shown[0].startswith("\x1b[1;31mREGRESSED\x1b[0m") == has_colour
+    without_ours = [re.sub(r"\x1b\[(0|1|2|(1;)?3[123])m", "", text) for text in shown]
+    assert (without_ours, "\x1b" in "".join(plain)) == (plain, False)
 
 
 def test_a_mail_about_one_regression_is_fifteen_lines_at_most(staging):

@@ -6,9 +6,9 @@ from functools import cached_property
 from itertools import groupby
 
 from matchrun.cases.selection import Split
-from matchrun.plumbing.console import Cell, Page, styled
+from matchrun.plumbing.console import page, styled, table
 from matchrun.plumbing.files import JsonObject
-from matchrun.reports.content.figures import change_of, figure
+from matchrun.reports.content.figures import changes_of, figure, passed
 from matchrun.scoring.cuts import Cuts, Point
 from matchrun.scoring.metrics import F1, Metric, Scale, main_metrics
 
@@ -51,16 +51,13 @@ class Sweep:
             "points": [_to_json(point) for point in self.cuts.grid()],
         }
 
-    def text(self, *, colour: bool) -> str:
+    def lines(self) -> Iterator[str]:
         """One table that fits a screen."""
-        page = Page(colour=colour)
-        page.line(styled(self.cuts.run.name, bold=True))
-        for line in (self._about_cuts(), *self.split.notices()):
-            page.line(line)
+        yield styled(self.cuts.run.name, bold=True)
+        yield from (self._about_cuts(), *self.split.notices(), "")
         headings = ["Cut", "K", "F1", "+/-", "Passed", "+/-", *(str(m.heading) for m in _traded())]
-        page.table(headings, (list(self._row(point)) for point in self._telling_points()))
-        page.line(styled(_LEGEND, "faint"))
-        return str(page)
+        yield from table(headings, map(self._row, self._telling_points()))
+        yield styled(_LEGEND, "faint")
 
     def _about_cuts(self) -> str:
         if not (floors := self.cuts.floors):
@@ -92,20 +89,21 @@ class Sweep:
             key=lambda p: (p.top_k != cuts.top_k, p.top_k, p.floor is not None, p.floor),
         )
 
-    def _row(self, point: Point) -> Iterator[Cell]:
+    def _row(self, point: Point) -> list[str]:
         marked = {"current": self.current, "best": self.best}
         marks = ", ".join(name for name, other in marked.items() if other == point)
         cut = "none" if point.floor is None else f"{point.floor:g}"
-        now, summary = self.current.summary, point.summary
-        passes = summary.passed_cases - now.passed_cases
-        yield styled(f"{cut} {marks}".strip(), bold=bool(marks))
-        yield from (str(point.top_k), figure(summary, F1), styled(*change_of(F1, now, summary)))
-        yield f"{summary.passed_cases:,}/{summary.total_cases:,}"
-        yield f"{passes:+,}" if passes else "="
-        yield from (figure(summary, metric) for metric in _traded())
+        summary, changes = point.summary, changes_of(self.current.summary, point.summary)
+        return [
+            styled(f"{cut} {marks}".strip(), bold=bool(marks)),
+            str(point.top_k),
+            *(figure(summary, F1), styled(*changes[F1.key])),
+            *(passed(summary), styled(*changes["passed"])),
+            *(figure(summary, metric) for metric in _traded()),
+        ]
 
     def __str__(self) -> str:
-        return self.text(colour=False)
+        return page(self.lines())
 
     def __repr__(self) -> str:
         return f"<Sweep of {self.cuts.run.name}>"

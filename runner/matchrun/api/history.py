@@ -19,6 +19,6 @@ def history(case_id: str | None = None, **keywords: Unpack[Place]) -> History:
     runs = list(folder.snapshots(log_damage))[::-1]
     if case_id is None:
         return History(folder.name, runs, set(folder.accepted_runs()))
-    if not (outcomes := past_outcomes(runs, canonical_id(case_id))):
+    if not (outcomes := list(past_outcomes(runs, canonical_id(case_id)))):
         raise InputError(f"no finished run of {folder.name} has scored the case {case_id!r}")
     return History(folder.name, runs, (), outcomes)

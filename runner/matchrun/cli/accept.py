@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Unpack
 
-from matchrun.analysis.acceptance import render_plan, render_result
+from matchrun.analysis.acceptance import plan_lines, result_line
 from matchrun.api.accept import accept
 from matchrun.cli import options as o
 from matchrun.cli.options import with_flags
@@ -11,7 +11,7 @@ from matchrun.cli.settings import (
     load_settings,
     place_of,
 )
-from matchrun.cli.streams import confirmed, emit
+from matchrun.cli.streams import confirmed, emit_lines
 from matchrun.gate.acceptance import Acceptance
 from matchrun.options import (
     Place,
@@ -45,7 +45,7 @@ def command(
     settings = load_settings({"target": asked.name, "baseline": baseline})
 
     def confirm(plan: Acceptance) -> bool:
-        emit(render_plan(plan))
+        emit_lines(plan_lines(plan))
         return yes or not plan.needs_confirmation or confirmed("nothing was changed")
 
     done = accept(
@@ -56,4 +56,4 @@ def command(
         confirm=confirm,
         **place,
     )
-    emit(render_result(done))
+    emit_lines([result_line(done)])

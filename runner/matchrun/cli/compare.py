@@ -9,7 +9,7 @@ from matchrun.cli import options as o
 from matchrun.cli.options import with_flags
 from matchrun.cli.outputs import claim
 from matchrun.cli.settings import ReadingFlags, load_settings, place_of, reading
-from matchrun.cli.streams import emit, emit_json
+from matchrun.cli.streams import show
 from matchrun.gate.bounds import Drops
 from matchrun.plumbing.options import only
 from matchrun.reports.files import Pages
@@ -25,12 +25,7 @@ class Flags(ReadingFlags, Drops, Pages):
 
 
 @with_flags
-def command(
-    base: Base,
-    runs: Runs,
-    json: o.Json = False,
-    **flags: Unpack[Flags],
-) -> None:
+def command(base: Base, runs: Runs, json: o.Json = False, **flags: Unpack[Flags]) -> None:
     """Say which runs are better than a base, and what accepting each would cost."""
     settings = load_settings(flags)
     paths = [locate(name, place_of(settings)) for name in (base, *runs)]
@@ -38,9 +33,6 @@ def command(
     # The last snapshot gives the cases and options, wherever it stands.
     keywords = reading(sorted(paths, key=is_snapshot), settings, flags)
     comparison = compare(base, *runs, **keywords, **only(Drops, settings))
-    if json:
-        emit_json(comparison.to_json())
-    else:
-        emit(comparison.text(colour=True))
+    show(comparison, json=json)
     comparison.write(**only(Pages, flags))
     raise typer.Exit(comparison.exit_code)

@@ -6,7 +6,7 @@ from typing import Annotated, Unpack
 import typer
 from pydantic import SecretStr
 
-from matchrun.analysis.explain.explanation import announcement, render
+from matchrun.analysis.explain.explanation import announcement
 from matchrun.api.explain import explain
 from matchrun.cli import options as o
 from matchrun.cli.options import with_flags
@@ -20,7 +20,7 @@ from matchrun.cli.settings import (
     reading,
 )
 from matchrun.cli.signals import run_until_signal
-from matchrun.cli.streams import choose_log, emit, emit_json, say
+from matchrun.cli.streams import choose_log, say, show
 from matchrun.cli.targets import configured_matcher, run_with
 from matchrun.matchers.whylog.connection import Address
 from matchrun.options import Asking, Connecting, OnCorpus, Starting
@@ -66,10 +66,7 @@ def command(
         **only(Asking, probing),
     )
     explanation = run_with(asked, work) if asked else run_until_signal(work)
-    if json:
-        emit_json(explanation.to_json())
-    else:
-        emit(render(explanation))
+    show(explanation, json=json)
     raise typer.Exit(explanation.exit_code)
 
 

@@ -8,7 +8,7 @@ from matchrun.api.history import history
 from matchrun.cli import options as o
 from matchrun.cli.options import with_flags
 from matchrun.cli.settings import load_settings, place_of
-from matchrun.cli.streams import emit, emit_json
+from matchrun.cli.streams import emit_json, emit_lines
 from matchrun.options import Place
 
 CaseId = Annotated[str | None, o.option("--case", "Follow one case through the runs.", None, "ID")]
@@ -27,4 +27,4 @@ def command(
     if json:
         emit_json(found.to_json())
     else:
-        emit(found.text(last, colour=True))
+        emit_lines(found.lines(last))

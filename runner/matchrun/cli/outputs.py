@@ -8,11 +8,13 @@ import typer
 
 from matchrun.cli.command_line import CommandLine
 from matchrun.cli.settings import named_files
-from matchrun.cli.streams import emit, emit_json, say
+from matchrun.cli.streams import emit_json, emit_lines, say
 from matchrun.gate.verdict import Verdict
 from matchrun.plumbing.errors import MatchrunError
 from matchrun.plumbing.options import only
 from matchrun.reports.files import FORMATS, Files, Pages, ReportFiles
+from matchrun.reports.formats import terminal
+from matchrun.reports.formats.json import document
 from matchrun.reports.report import Report
 
 
@@ -26,15 +28,11 @@ def claim(flags: Pages, *inputs: str | Path | None) -> ReportFiles:
 
 def deliver(report: Report, files: ReportFiles, *, json: bool, quiet: bool = False) -> NoReturn:
     if json:
-        from matchrun.reports.formats.json import document
-
         emit_json(document(report))
         if report.stopped:
             say(f"the run stopped: {report.stopped}")
     elif not quiet or report.exit_code or report.verdict in (Verdict.REGRESSED, Verdict.UNDECIDED):
-        from matchrun.reports.formats import terminal
-
-        emit(terminal.render(report, is_mail=quiet))
+        emit_lines(terminal.lines(report, is_mail=quiet))
     files.write(report)
     # A cycle is left to the collector, which `main` has turned off. Freeing a large run is slow.
     unfreed: list[object] = [report]

@@ -5,11 +5,24 @@ import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, MutableMapping
 from contextlib import contextmanager
-from typing import Any, TextIO
+from typing import Any, Protocol, TextIO
 
 from matchrun.plumbing import log
+from matchrun.plumbing.console import page
 from matchrun.plumbing.errors import InputError
 from matchrun.plumbing.text import printable
+
+
+class Showable(Protocol):
+    def lines(self) -> Iterable[str]: ...
+    def to_json(self) -> object: ...
+
+
+def show(found: Showable, *, json: bool) -> None:
+    if json:
+        emit_json(found.to_json())
+    else:
+        emit_lines(found.lines())
 
 
 def emit(text: str) -> None:
@@ -24,7 +37,9 @@ def emit(text: str) -> None:
 
 
 def emit_lines(lines: Iterable[str]) -> None:
-    emit("".join(f"{printable(line)}\n" for line in lines))
+    is_terminal = sys.stdout.isatty() and os.getenv("TERM") != "dumb"
+    colour = (is_terminal or bool(os.getenv("FORCE_COLOR"))) and not os.getenv("NO_COLOR")
+    emit(page(lines, colour=colour))
 
 
 def emit_json(document: Any) -> None:

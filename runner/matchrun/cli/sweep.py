@@ -6,21 +6,13 @@ from matchrun.api.sweep import sweep
 from matchrun.cli import options as o
 from matchrun.cli.options import with_flags
 from matchrun.cli.settings import ReadingFlags, load_settings, place_of, reading
-from matchrun.cli.streams import emit, emit_json
+from matchrun.cli.streams import show
 from matchrun.store.folder import locate
 
 
 @with_flags
-def command(
-    run: o.StoredRun = None,
-    json: o.Json = False,
-    **flags: Unpack[ReadingFlags],
-) -> None:
+def command(run: o.StoredRun = None, json: o.Json = False, **flags: Unpack[ReadingFlags]) -> None:
     """Show the metrics of a run or a saved response at each floor and K, offline."""
     settings = load_settings(flags)
     path = locate(run, place_of(settings))
-    swept = sweep(path, **reading([path], settings, flags))
-    if json:
-        emit_json(swept.to_json())
-    else:
-        emit(swept.text(colour=True))
+    show(sweep(path, **reading([path], settings, flags)), json=json)

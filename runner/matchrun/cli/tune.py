@@ -6,21 +6,13 @@ from matchrun.api.tune import tune
 from matchrun.cli import options as o
 from matchrun.cli.options import with_flags
 from matchrun.cli.settings import ReadingFlags, load_settings, place_of, reading
-from matchrun.cli.streams import emit, emit_json
+from matchrun.cli.streams import show
 from matchrun.store.folder import locate
 
 
 @with_flags
-def command(
-    run: o.StoredRun = None,
-    json: o.Json = False,
-    **flags: Unpack[ReadingFlags],
-) -> None:
+def command(run: o.StoredRun = None, json: o.Json = False, **flags: Unpack[ReadingFlags]) -> None:
     """Fit the weights, floor and margin of the score to a stored run, offline."""
     settings = load_settings(flags)
     path = locate(run, place_of(settings))
-    tuning = tune(path, **reading([path], settings, flags))
-    if json:
-        emit_json(tuning.to_json())
-    else:
-        emit(tuning.text(colour=True))
+    show(tune(path, **reading([path], settings, flags)), json=json)

@@ -1,55 +1,54 @@
-"""Drawing on a terminal. Text is wrapped in `Text`, so rich never reads it as markup."""
+"""Lines for a terminal. A plain `str` may be a user's text, so it loses its control characters."""
 
-import io
-import shutil
-import sys
+import re
 from collections.abc import Iterable, Sequence
+from itertools import zip_longest
 
-from rich.console import Console, JustifyMethod
-from rich.table import Table
-from rich.text import Text
+from rich.cells import cell_len
 
 from matchrun.plumbing.text import printable
 
-STYLES = {"good": "green", "bad": "red", "warn": "yellow", "plain": "", "faint": "dim"}
-
-Cell = str | Text
-
-
-def styled(text: str, tone: str = "plain", *, bold: bool = False) -> Text:
-    return Text(printable(text), style=f"{'bold ' if bold else ''}{STYLES[tone]}".strip())
+_CODES = {"good": "32", "bad": "31", "warn": "33", "plain": "", "faint": "2"}
+_STYLE = re.compile(r"\x1b\[[\d;]+m")
 
 
-class Page:
-    """Collects what will be printed."""
-
-    def __init__(self, *, colour: bool = True) -> None:
-        on_terminal = colour and sys.stdout.isatty()
-        self._buffer = io.StringIO()
-        self._console = Console(
-            file=self._buffer,
-            force_terminal=on_terminal or (None if colour else False),
-            force_jupyter=False,
-            width=shutil.get_terminal_size().columns if on_terminal else 400,
-        )
-
-    def line(self, *parts: Cell) -> None:
-        self._console.print(Text.assemble(*map(_as_text, parts)), soft_wrap=True)
-
-    def table(self, headings: Sequence[str], rows: Iterable[Sequence[Cell]], left: int = 1) -> None:
-        """The first `left` columns are text, and the rest are figures."""
-        table = Table(box=None, pad_edge=False, header_style="dim")
-        for number, heading in enumerate(headings):
-            justify: JustifyMethod = "left" if number < left else "right"
-            table.add_column(styled(heading), justify=justify, overflow="fold")
-        for row in rows:
-            table.add_row(*map(_as_text, row))
-        self.line()
-        self._console.print(table)
-
-    def __str__(self) -> str:
-        return "".join(f"{line.rstrip()}\n" for line in self._buffer.getvalue().splitlines())
+class Styled(str):
+    """Its only control characters are our own styles. Any string that is made from it is plain."""
 
 
-def _as_text(cell: Cell) -> Text:
-    return styled(cell) if isinstance(cell, str) else cell
+def styled(text: str, tone: str = "plain", *, bold: bool = False) -> Styled:
+    codes, text = ";".join(filter(None, ("1" * bold, _CODES[tone]))), printable(text)
+    return Styled(f"\x1b[{codes}m{text}\x1b[0m" if codes and text else text)
+
+
+def unstyled(text: str) -> str:
+    return _STYLE.sub("", text)
+
+
+def joined(*parts: str, gap: str = "  ") -> Styled:
+    """Empty parts are left out."""
+    return Styled(gap.join(_safe(part) for part in parts if part))
+
+
+def table(headings: Sequence[str], rows: Iterable[Sequence[str]], left: int = 1) -> list[Styled]:
+    """The first `left` columns are text, and the rest are figures. A row may end early."""
+    top = [styled(heading, "faint") for heading in headings]
+    columns = enumerate(zip_longest(top, *rows, fillvalue=""))
+    even = (aligned(column, left=place < left) for place, column in columns)
+    return [joined(*row) for row in zip(*even, strict=True)]
+
+
+def aligned(column: Sequence[str], *, left: bool = False) -> list[Styled]:
+    widths = [cell_len(unstyled(_safe(cell))) for cell in column]
+    widest = max(widths)
+    padded = zip(map(_safe, column), (" " * (widest - own) for own in widths), strict=True)
+    return [Styled(cell + room if left else room + cell) for cell, room in padded]
+
+
+def page(lines: Iterable[str], *, colour: bool = False) -> str:
+    shown = (_safe(line) if colour else unstyled(_safe(line)) for line in lines)
+    return "".join(f"{line.rstrip()}\n" for line in shown)
+
+
+def _safe(text: str) -> str:
+    return text if isinstance(text, Styled) else printable(text)

@@ -3,9 +3,11 @@
 from typing import Unpack
 
 from matchrun.plumbing import json_text
+from matchrun.plumbing.console import page
 from matchrun.plumbing.files import JsonObject
 from matchrun.reports.content.result import Result
 from matchrun.reports.files import Files, ReportFiles
+from matchrun.reports.formats import json, terminal
 
 
 class Report(Result):
@@ -13,8 +15,6 @@ class Report(Result):
 
     def to_json(self) -> JsonObject:
         """What the command prints under `--json`, as plain dicts and lists."""
-        from matchrun.reports.formats import json
-
         return json_text.plain(json.document(self))
 
     def write(self, **files: Unpack[Files]) -> None:
@@ -25,9 +25,7 @@ class Report(Result):
         wanted.write(self)
 
     def __str__(self) -> str:
-        from matchrun.reports.formats import terminal
-
-        return terminal.render(self, colour=False)
+        return page(terminal.lines(self))
 
     def __repr__(self) -> str:
         return f"<Report of {self.run.name}: {self.verdict}>"

@@ -5,17 +5,19 @@ from dataclasses import dataclass
 from typing import Unpack, get_args
 
 from matchrun.analysis.compare import layouts
-from matchrun.analysis.compare.layouts import Cell, Content, Line
+from matchrun.analysis.compare.layouts import Content, Line
 from matchrun.analysis.compare.rows import Choice, Gain, Row
 from matchrun.cases.case import HOLDOUT, MINED
 from matchrun.options import Scoring
+from matchrun.plumbing.console import page
 from matchrun.plumbing.errors import Exit
 from matchrun.plumbing.files import JsonObject, write_text
 from matchrun.plumbing.text import counted, printable, shorten, some_of
 from matchrun.reports.content import figures
+from matchrun.reports.content.figures import Cell
 from matchrun.reports.files import Pages, ReportFiles
 from matchrun.runs import Run
-from matchrun.scoring.metrics import F1, main_metrics
+from matchrun.scoring.metrics import F1
 
 _TONES = {"better": "good", "worse": "bad", "no verdict": "warn"}
 
@@ -73,8 +75,8 @@ class Comparison:
         for name, path in wanted.paths.items():
             write_text(path, getattr(layouts, name)(self._content()))
 
-    def text(self, *, colour: bool) -> str:
-        return layouts.terminal(self._content(), colour=colour)
+    def lines(self) -> Iterator[str]:
+        return layouts.terminal(self._content())
 
     def _content(self) -> Content:
         title, headline = self._lead()
@@ -139,7 +141,7 @@ class Comparison:
             yield f"One run is named more than once: {some_of(twice)}."
 
     def __str__(self) -> str:
-        return self.text(colour=False)
+        return page(self.lines())
 
     def __repr__(self) -> str:
         return f"<Comparison of {', '.join(row.name for row in self.runs)}>"
@@ -185,14 +187,11 @@ def _details(row: Row, top_k: int) -> Iterator[str]:
 def _cells(row: Row) -> Iterator[Cell]:
     if row.diff is None:
         return
-    old, new = row.diff.old_summary, row.diff.new_summary
-    values = figures.summary_cells(new)
+    values = figures.summary_cells(row.diff.new_summary)
     if row.gain is None:
         yield from map(Cell, [*values, "", ""])
         return
-    gain = new.passed_cases - old.passed_cases
-    changes = {"passed": (f"{gain:+,}", "good" if gain > 0 else "bad") if gain else ("=", "plain")}
-    changes |= {metric.key: figures.change_of(metric, old, new) for metric in main_metrics()}
+    changes = figures.changes_of(row.diff.old_summary, row.diff.new_summary)
     for value, (key, (change, tone)) in zip(values, changes.items(), strict=True):
         is_tested = key in row.p_values and tone != "plain"
         yield Cell(value, change, tone, figures.p_value(row.p_values[key]) if is_tested else "")

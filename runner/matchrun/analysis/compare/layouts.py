@@ -1,15 +1,15 @@
 """A comparison laid out for a terminal, and for each format of `Pages` under that one's name."""
 
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple
 
-from rich.text import Text
-
 from matchrun.analysis.compare.rows import Row
-from matchrun.plumbing.console import Page, styled
+from matchrun.plumbing.console import joined, styled, table
 from matchrun.reports.content.cases import explain_change
-from matchrun.reports.content.figures import summary_headings
+from matchrun.reports.content.figures import Cell, summary_headings
 from matchrun.reports.formats.markdown import literal, literal_cell
+from matchrun.reports.formats.markdown import table as markdown_table
 from matchrun.scoring.changes import Change, Kind
 from matchrun.scoring.metrics import f1_of
 from matchrun.scoring.statistics import ALPHA
@@ -29,13 +29,6 @@ _BADGES = {
     "pass": "good",
 }
 """Each with its classes, in the order in which the cases are listed."""
-
-
-class Cell(NamedTuple):
-    value: str
-    change: str = ""
-    tone: str = "plain"
-    p_value: str = ""
 
 
 class Line(NamedTuple):
@@ -64,54 +57,38 @@ class Content(NamedTuple):
         return [line for line in (*self.lines[1:], self.lines[0]) if line.details]
 
 
-def terminal(content: Content, *, colour: bool) -> str:
-    page = Page(colour=colour)
-    page.line(styled(content.title.upper(), content.tone, bold=True), "  ", content.headline)
-    for notice in content.notices:
-        page.line(styled(f"  {notice}", "warn"))
+def terminal(content: Content) -> Iterator[str]:
+    yield joined(styled(content.title.upper(), content.tone, bold=True), content.headline)
+    yield from (styled(f"  {notice}", "warn") for notice in content.notices)
     for line in content.detailed:
-        page.line()
-        choice = styled(line.choice, line.tone)
-        page.line(styled(line.row.name, bold=True), "  ", choice, "  ", line.meta)
-        for detail in line.details:
-            page.line(f"  {detail}")
+        yield ""
+        yield joined(styled(line.row.name, bold=True), styled(line.choice, line.tone), line.meta)
+        yield from (f"  {detail}" for detail in line.details)
     if content.lines[0].cells:
-        _terminal_table(page, [line for line in content.lines if line.cells])
-    return str(page)
+        yield from ("", *_terminal_table(content.lines), "", styled(LEGEND, "faint"))
 
 
-def _terminal_table(page: Page, lines: Sequence[Line]) -> None:
+def _terminal_table(lines: Sequence[Line]) -> Iterator[str]:
     """A run's name has a line of its own, so that no long one folds the figures at 80 columns."""
-    headings = [styled(heading, "faint") for heading in summary_headings()]
-    tiers = [list(_tiers(line.cells[: len(headings)])) for line in lines]
-    rows = [headings, *(row for own in tiers for row in own)]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-
-    def draw(row: Sequence[Text]) -> None:
-        padded = (Text(" " * (w - len(cell))) + cell for cell, w in zip(row, widths, strict=True))
-        page.line(Text("  ").join(padded))
-
-    page.line()
-    draw(headings)
-    for line, own in zip(lines, tiers, strict=True):
-        page.line(styled(line.row.name, bold=True))
-        for row in own:
-            draw(row)
-    page.line()
-    page.line(styled(LEGEND, "faint"))
+    headings = summary_headings()
+    runs = [(line.row.name, _tiers(line.cells[: len(headings)])) for line in lines if line.cells]
+    laid = iter(table(headings, (tier for _, tiers in runs for tier in tiers), left=0))
+    yield next(laid)
+    for name, tiers in runs:
+        yield styled(name, bold=True)
+        yield from islice(laid, len(tiers))
 
 
-def _tiers(cells: Sequence[Cell]) -> Iterator[list[Text]]:
+def _tiers(cells: Sequence[Cell]) -> list[Sequence[str]]:
     """The values, the changes and the p-values, where there are any."""
     values = [styled(cell.value) for cell in cells]
     changes = [styled(cell.change, cell.tone) for cell in cells]
     p_values = [styled(cell.p_value.replace(" ", ""), "faint") for cell in cells]
-    return filter(any, (values, changes, p_values))
+    return [tier for tier in (values, changes, p_values) if any(tier)]
 
 
 def markdown(content: Content) -> str:
-    headings = [*summary_headings(), *_FLIPS]
-    rows = [["Run", "Choice", *headings], ["---", "---", *["--:"] * len(headings)]]
+    rows = []
     for line in content.lines:
         name = "<br>".join(literal_cell(text) for text in (line.row.name, line.meta) if text)
         cells = ("<br>".join(filter(None, (c.value, c.change, c.p_value))) for c in line.cells)
@@ -121,7 +98,7 @@ def markdown(content: Content) -> str:
         f"## matchrun: {content.title.upper()}",
         literal(content.headline),
         "\n".join(f"- {literal(text)}" for text in [*content.notices, *details]),
-        "\n".join(f"| {' | '.join(row)} |" for row in rows),
+        "\n".join(markdown_table(["Run", "Choice", *summary_headings(), *_FLIPS], rows, left=2)),
         LEGEND,
     ]
     return "\n\n".join(filter(None, paragraphs)) + "\n"

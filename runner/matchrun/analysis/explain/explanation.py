@@ -12,7 +12,7 @@ from matchrun.analysis.explain.shortfall import Shortfall
 from matchrun.answers import Recommendation
 from matchrun.cases.case import Case
 from matchrun.cases.selection import Split
-from matchrun.plumbing.console import Page, styled
+from matchrun.plumbing.console import joined, page, styled
 from matchrun.plumbing.errors import Exit
 from matchrun.plumbing.files import JsonObject
 from matchrun.plumbing.text import counted, printable, shorten, some_of
@@ -121,8 +121,11 @@ class Explanation:
             "bm25_rank": control.rank if control else None,
         }
 
+    def lines(self) -> Iterator[str]:
+        return _lines(self)
+
     def __str__(self) -> str:
-        return render(self, colour=False)
+        return page(self.lines())
 
     def __repr__(self) -> str:
         return f"<Explanation of {self.report.run.name}>"
@@ -272,21 +275,17 @@ def announcement(run: Header | None, cases: int, commits: int) -> str:
     return f"{start} at most {calls}: {again}, and up to {counted(commits, 'commit')} by message"
 
 
-def render(explanation: Explanation, *, colour: bool = True) -> str:
-    page, failing = Page(colour=colour), sum(explanation.causes.values())
+def _lines(explanation: Explanation) -> Iterator[str]:
     title, tone = ("NO VERDICT", "warn") if explanation.exit_code else ("EXPLAINED", "plain")
     answered = len(explanation.diagnoses) - len(explanation.unanswered)
-    headline = f"{failing:,} of {counted(answered, 'answered case')} fail"
-    name = explanation.report.run.name
-    page.line(styled(title, tone, bold=True), f"  {headline} in {name}")
-    for notice in _notices(explanation):
-        page.line(styled(f"  {notice}", "warn"))
+    failing = f"{sum(explanation.causes.values()):,} of {counted(answered, 'answered case')} fail"
+    yield joined(styled(title, tone, bold=True), f"{failing} in {explanation.report.run.name}")
+    yield from (styled(f"  {notice}", "warn") for notice in _notices(explanation))
     if len(explanation.diagnoses) > len(explanation.named):
-        _summary(page, explanation)
+        yield from _summary(explanation)
     for diagnosis in explanation.cases:
         if diagnosis.outcome.case.case_id in explanation.named:
-            _one_case(page, diagnosis, explanation)
-    return str(page)
+            yield from _one_case(diagnosis, explanation)
 
 
 def _notices(explanation: Explanation) -> Iterator[str]:
@@ -307,26 +306,23 @@ def _notices(explanation: Explanation) -> Iterator[str]:
     yield from empty_lists(explanation.report)
 
 
-def _summary(page: Page, explanation: Explanation) -> None:
-    counts = [(cause, n) for cause, n in explanation.causes.items() if n]
-    page.line()
+def _summary(explanation: Explanation) -> Iterator[str]:
+    counts = [(Cause(cause), n) for cause, n in explanation.causes.items() if n]
+    yield ""
     for cause, count in counts:
-        meaning = styled(MEANINGS[Cause(cause)], "faint")
-        page.line(f"{count:>5,}  ", styled(f"{cause:<16}", bold=True), meaning)
+        name, meaning = styled(f"{cause:<14}", bold=True), styled(MEANINGS[cause], "faint")
+        yield joined(f"{count:>5,}", name, meaning)
     if lines := list(_shortfall(explanation)):
-        for line in ["", *lines] if counts else lines:
-            page.line(line)
+        yield from ["", *lines] if counts else lines
     for cause, count in counts:
-        page.line()
-        page.line(styled(cause, bold=True))
-        for diagnosis in [d for d in explanation.cases if d.cause == cause][:MOST_CASES_PER_CAUSE]:
-            case_id = diagnosis.outcome.case.case_id
-            page.line("  ", styled(case_id, bold=True), "  ", why(diagnosis, explanation))
+        yield from ("", styled(cause, bold=True))
+        for diagnosis in [d for d in explanation.cases if d.cause is cause][:MOST_CASES_PER_CAUSE]:
+            name = styled(f"  {diagnosis.outcome.case.case_id}", bold=True)
+            yield joined(name, why(diagnosis, explanation))
         if count > MOST_CASES_PER_CAUSE:
-            page.line(styled(f"  and {count - MOST_CASES_PER_CAUSE:,} more, in --json", "faint"))
+            yield styled(f"  and {count - MOST_CASES_PER_CAUSE:,} more, in --json", "faint")
     if counts:
-        page.line()
-        page.line("Add --case ID to see one case in full.")
+        yield from ("", "Add --case ID to see one case in full.")
 
 
 def _shortfall(explanation: Explanation) -> Iterator[str]:
@@ -370,15 +366,13 @@ def _shortfall(explanation: Explanation) -> Iterator[str]:
         yield f"BM25, by words alone, has {found:,} of {len(missed):,} misses in its top {top_k}."
 
 
-def _one_case(page: Page, diagnosis: Diagnosis, explanation: Explanation) -> None:
+def _one_case(diagnosis: Diagnosis, explanation: Explanation) -> Iterator[str]:
     case = diagnosis.outcome.case
-    page.line()
-    page.line(styled(case.case_id, bold=True), "  ", case.application_title)
-    for reason in case.application_reasons:
-        page.line(styled(f"  {reason}", "faint"))
-    page.line()
+    yield from ("", joined(styled(case.case_id, bold=True), case.application_title))
+    yield from (styled(f"  {reason}", "faint") for reason in case.application_reasons)
+    yield ""
     for heading, text in _facts(diagnosis, explanation):
-        page.line(styled(f"  {heading:<16}", "faint"), text)
+        yield joined(styled(f"  {heading:<14}", "faint"), text)
 
 
 def _facts(diagnosis: Diagnosis, explanation: Explanation) -> Iterator[tuple[str, str]]:

@@ -16,7 +16,7 @@ from matchrun.answers import Answer
 from matchrun.cases.meetings import meeting_of
 from matchrun.cases.selection import Split
 from matchrun.options import Scoring
-from matchrun.plumbing.console import Page, styled
+from matchrun.plumbing.console import joined, page, styled, table
 from matchrun.plumbing.errors import InputError
 from matchrun.plumbing.files import JsonObject
 from matchrun.plumbing.text import counted, printable, some_of
@@ -117,30 +117,24 @@ class Tuning:
             "notices": list(self._notices()),
         }
 
-    def text(self, *, colour: bool) -> str:
-        page, (low, high) = Page(colour=colour), self.interval
-        page.line(
+    def lines(self) -> Iterator[str]:
+        low, high = self.interval
+        yield joined(
             styled(self.advice.upper(), "good" if self.advice == "change" else "warn", bold=True),
-            f"  {F1.name(self.options['top_k'])} goes from {self.current:.3f} to "
+            f"{F1.name(self.options['top_k'])} goes from {self.current:.3f} to "
             f"{self.held_out:.3f} on held-out cases: {self.held_out - self.current:+z.3f} "
             f"(95%: {low:+z.3f} to {high:+z.3f})",
         )
-        for notice in self._notices():
-            page.line(styled(f"  {notice}", "warn"))
+        yield from (styled(f"  {notice}", "warn") for notice in self._notices())
         policies = {"Today": self.today} | ({"The policy": self.policy} if self._is_new else {})
         for title, policy in policies.items():
-            page.line()
-            page.line(styled(title, bold=True))
-            for line in self._formula(policy):
-                page.line(f"  {line}")
+            yield from ("", styled(title, bold=True))
+            yield from (f"  {line}" for line in self._formula(policy))
         if self._is_new:
             sides = {"Today": self.before, "Policy": self.after}
             rows = ([name, *summary_cells(summarise(own))] for name, own in sides.items())
-            page.table(["", *summary_headings()], rows)
-        page.line()
-        for line in self._consequences():
-            page.line(line)
-        return str(page)
+            yield from ("", *table(["", *summary_headings()], rows))
+        yield from ("", *self._consequences())
 
     def _formula(self, policy: Policy) -> Iterator[str]:
         formula = policy.formula
@@ -210,7 +204,7 @@ class Tuning:
             )
 
     def __str__(self) -> str:
-        return self.text(colour=False)
+        return page(self.lines())
 
     def __repr__(self) -> str:
         return f"<Tuning of {self.run.name}: {self.advice}>"

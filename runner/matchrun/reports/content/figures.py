@@ -27,6 +27,7 @@ class Cell(NamedTuple):
     change: str = ""
     tone: str = "plain"
     """Of the change: good, bad or plain."""
+    p_value: str = ""
 
 
 class Table(NamedTuple):
@@ -46,14 +47,17 @@ def figure(summary: Summary, metric: Metric) -> str:
     return "n/a" if value is None else format(value, ".3f" if metric.is_rate else ",")
 
 
+def passed(summary: Summary) -> str:
+    return f"{summary.passed_cases:,}/{summary.total_cases:,}"
+
+
 def summary_headings() -> list[str]:
     return ["Passed", *(str(metric.heading) for metric in main_metrics())]
 
 
 def summary_cells(summary: Summary) -> list[str]:
     """Goes under `summary_headings`."""
-    passed = f"{summary.passed_cases:,}/{summary.total_cases:,}"
-    return [passed, *(figure(summary, metric) for metric in main_metrics())]
+    return [passed(summary), *(figure(summary, metric) for metric in main_metrics())]
 
 
 def has_figures(result: Result) -> bool:
@@ -102,18 +106,18 @@ def tag_table(
 
     def cells(tag: str) -> list[Cell]:
         summary = now[tag]
-        changes = changes_of(old[tag], new[tag]) if tag in old else repeat(NO_CHANGE)
-        passed, *rates = summary_cells(summary)
+        changes = changes_of(old[tag], new[tag]).values() if tag in old else repeat(NO_CHANGE)
+        passes, *rates = summary_cells(summary)
         if summary.error_cases == summary.total_cases:
             rates = ["n/a"] * len(rates)
         row = [
             Cell(value) if tone == "plain" else Cell(value, change, _judged(tone, result))
-            for value, (change, tone) in zip([passed, *rates], changes, strict=False)
+            for value, (change, tone) in zip([passes, *rates], changes, strict=False)
         ]
         return [row[0], *[Cell(f"{summary.error_cases:,}")] * has_errors, *row[1:]][:most_columns]
 
-    passed, *rates = summary_headings()
-    headings = [passed, *["No answer"] * has_errors, *rates][:most_columns]
+    passes, *rates = summary_headings()
+    headings = [passes, *["No answer"] * has_errors, *rates][:most_columns]
     rows = [(printable(tag), cells(tag)) for tag in sorted(now, key=badness)[:most_rows]]
     return Table(["Tag", *headings], rows, len(now))
 
@@ -142,11 +146,11 @@ def _basis(summary: Summary, metric: Metric, interval: Interval | None) -> tuple
     return f"{part:,.0f}/{whole:,}", "{:.2f} to {:.2f}".format(*interval) if interval else ""
 
 
-def changes_of(old: Summary, new: Summary) -> list[tuple[str, str]]:
-    """`change_of`, for each of `summary_cells`."""
+def changes_of(old: Summary, new: Summary) -> dict[str, tuple[str, str]]:
+    """`change_of` for each of `summary_cells`, under `passed` and the metrics' keys."""
     gain = new.passed_cases - old.passed_cases
     passes = (f"{gain:+,}", "good" if gain > 0 else "bad") if gain else NO_CHANGE
-    return [passes, *(change_of(metric, old, new) for metric in main_metrics())]
+    return {"passed": passes} | {m.key: change_of(m, old, new) for m in main_metrics()}
 
 
 def change_of(metric: Metric, old: Summary, new: Summary) -> tuple[str, str]:

@@ -8,8 +8,9 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import IntEnum, auto
 from math import ceil
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
+from matchrun.plumbing.console import unstyled
 from matchrun.plumbing.text import clip, printable, width
 from matchrun.reports.content import figures
 from matchrun.reports.content.cases import Line
@@ -24,8 +25,6 @@ _SENTENCE_COLUMNS = 5 * COLUMNS
 _ID_LENGTH = 70
 _AND_MORE = len("    and 1,000 more")
 _MOST_TAG_COLUMNS = 4
-
-Laid = TypeVar("Laid")
 
 
 class Headline(NamedTuple):
@@ -85,10 +84,10 @@ _Offer = list[_Version]
 
 
 @dataclass
-class _Slot(Generic[Laid]):
+class _Slot:
     fuller: _Offer
     """The versions that are not taken yet."""
-    lines: Sequence[Laid] = ()
+    lines: Sequence[str] = ()
     is_whole: bool = False
 
 
@@ -97,14 +96,14 @@ _THE_REST = Remarks("faint", [Sentence("The rest is in --json and --html.")])
 
 def screenful(
     result: Result,
-    lay_out: Callable[[Piece], list[Laid]],
+    lay_out: Callable[[Piece], Sequence[str]],
     columns: int = COLUMNS,
     *,
     is_mail: bool = False,
-) -> list[list[Laid]]:
-    """The paragraphs, as the lines that `lay_out` gave. A blank row is left between them."""
+) -> list[str]:
+    """The lines that `lay_out` gave, with a blank one between paragraphs."""
     paragraphs = [
-        [_Slot[Laid](offer) for offer in offers if offer]
+        [_Slot(offer) for offer in offers if offer]
         for offers in _paragraphs(result, is_mail=is_mail)
     ]
     slots = [slot for paragraph in paragraphs for slot in paragraph]
@@ -121,12 +120,12 @@ def screenful(
     laid = [[line for slot in paragraph for line in slot.lines] for paragraph in paragraphs]
     if not all(slot.is_whole for slot in slots):
         laid[-1] += lay_out(_THE_REST)
-    return [paragraph for paragraph in laid if paragraph]
+    return [line for paragraph in laid if paragraph for line in ("", *paragraph)][1:]
 
 
-def _rows(lines: Sequence[object], columns: int) -> int:
+def _rows(lines: Sequence[str], columns: int) -> int:
     """A line that is wrapped at its words leaves a ragged edge, so it is counted as narrower."""
-    widths = (width(str(line)) for line in lines)
+    widths = (width(unstyled(line)) for line in lines)
     return sum(1 if wide <= columns else ceil(wide / (columns - 8)) for wide in widths)
 
 

@@ -1,11 +1,11 @@
 """A pull request comment or a job summary."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 
 from matchrun.plumbing.text import clip, printable
-from matchrun.reports.content.figures import Table
+from matchrun.reports.content.figures import Cell, Table
 from matchrun.reports.content.result import Result
 from matchrun.reports.content.screenful import (
     Headline,
@@ -22,7 +22,7 @@ _PLAIN_WORD = re.compile(r"\(?([A-Za-z]+([-'][A-Za-z]+)*|[+-]?\d[\d,]*(\.\d+)?%?
 
 
 def render(result: Result) -> str:
-    return "\n\n".join(map("\n".join, screenful(result, _lay_out, _COLUMNS))) + "\n"
+    return "\n".join(screenful(result, _lay_out, _COLUMNS)) + "\n"
 
 
 def render_no_verdict(why: str) -> str:
@@ -45,6 +45,12 @@ def literal_cell(text: str) -> str:
     return literal(text).replace("|", "\\|")
 
 
+def table(headings: Sequence[str], rows: Iterable[Sequence[str]], left: int = 1) -> list[str]:
+    """The first `left` columns are text, and the rest are figures."""
+    rule = ["---" if place < left else "--:" for place in range(len(headings))]
+    return [f"| {' | '.join(row)} |" for row in (headings, rule, *rows)]
+
+
 def _prose(text: str) -> str:
     """A sentence may quote a user's text, so all but its plain words go in code spans."""
     runs = groupby(text.split(), key=lambda word: bool(_PLAIN_WORD.fullmatch(word)))
@@ -65,8 +71,8 @@ def _lay_out(piece: Piece) -> list[str]:
             return [f"- {': '.join(filter(None, part))}" for part in parts]
         case Listing():
             return list(_listing(piece))
-        case Table():
-            return list(_table(piece))
+        case Table(headings, rows):
+            return table(headings, (_row(*row) for row in rows))
 
 
 def _listing(listing: Listing) -> Iterator[str]:
@@ -87,9 +93,5 @@ def _filled(start: str, text: str) -> str:
     return f"{start} {literal(to_the_edge(start, text, _COLUMNS))}".rstrip()
 
 
-def _table(table: Table) -> Iterator[str]:
-    rows = [table.headings, ["---", *["--:"] * (len(table.headings) - 1)]]
-    for name, cells in table.rows:
-        values = (f"{cell.value} {cell.change}".strip() for cell in cells)
-        rows.append([literal_cell(clip(name, 28)), *values])
-    return (f"| {' | '.join(row)} |" for row in rows)
+def _row(name: str, cells: Sequence[Cell]) -> list[str]:
+    return [literal_cell(clip(name, 28)), *(f"{c.value} {c.change}".strip() for c in cells)]
