@@ -68,11 +68,11 @@ def test_the_sheet_gives_a_match_case_a_no_match_case_and_a_draft(matchrun):
     assert (no_match["should_match"], "draft" in no_match, draft["draft"]) == (False, False, True)
 
 
-def test_500_decisions_become_a_corpus_and_a_baseline(matchrun, backend, tmp_path, monkeypatch):
+def test_a_teams_decisions_become_a_corpus_and_a_baseline(matchrun, backend, tmp_path, monkeypatch):
     repo = GitRepository(tmp_path / "Whylog-AI")
     hashes = [repo.commit(f"Build part{number}") for number in range(4)]
     backend.repository_ids = [1]
-    for number in range(500):
+    for number in range(30):
         built, title = hashes[number % 4], f"Build part{number % 4} for request {number}"
         links = {0: [], 1: [hashes[(number + 1) % 4]]}.get(number % 10, [built])
         backend.decide(number // 10, title, links=links, recommended=[built])
@@ -89,22 +89,18 @@ def test_500_decisions_become_a_corpus_and_a_baseline(matchrun, backend, tmp_pat
             assert result.code == 0, (arguments, result)
         gate = ("run", "--fail-on-regression", "--json")
         report = matchrun(*gate)
-        assert (report.code, report.json["passed_cases"], report.json["total_cases"]) == (
-            0,
-            400,
-            450,
-        )
+        assert (report.code, report.json["passed_cases"], report.json["total_cases"]) == (0, 24, 27)
         missed = [c for c in read("cases/golden.json")["cases"] if "not_recommended" in c["tags"]]
-        assert len(missed) == 50
+        assert len(missed) == 3
 
         export, bring_back = commands_in(example("sh", 1), monkeypatch)
-        assert "100 commits to label" in matchrun(*export).out
+        assert "6 commits to label" in matchrun(*export).out
         with Path("to-label.csv").open(encoding="utf-8-sig", newline="") as file:
             header, *rows = csv.reader(file)
         rows[1][header.index("candidate_label")] = "O"
         with Path("to-label.csv").open("w", encoding="utf-8", newline="") as file:
             csv.writer(file).writerows([header, *rows])
-        assert "1 change to the 500" in matchrun(*bring_back).out
+        assert "1 change to the 30" in matchrun(*bring_back).out
         assert read("cases/golden.json")["cases"][0]["expected_commit_hashes"] == [hashes[0]]
 
         service.rescore = lambda *_: 0

@@ -164,33 +164,32 @@ def test_a_pull_request_from_a_forks_main_branch_is_one_change(mine, repo):
     assert {*drafted["expected_commit_hashes"], *drafted["accepted_commit_hashes"]} == both
 
 
-@pytest.mark.parametrize(
-    "subject",
-    [
-        "Prepare release 26.5.1 (#12)",
-        "Prepare for 25.11.0 release",
-        "Increment version to 3.13.3.dev0",
-        "chore(release): publish the shop packages",
-        "Bookshop 7.0.1",
-        "Bookshop 7.2 RC3",
-        "v1.2.0",
-        "Post release bump",
-        "[chore/#4] 1.2.0 릴리스 준비",
-    ],
-)
-def test_a_release_is_neither_a_case_nor_a_distractor(mine, repo, subject):
+RELEASES = [
+    "Prepare release 26.5.1 (#12)",
+    "Prepare for 25.11.0 release",
+    "Increment version to 3.13.3.dev0",
+    "chore(release): publish the shop packages",
+    "Bookshop 7.0.1",
+    "Bookshop 7.2 RC3",
+    "v1.2.0",
+    "Post release bump",
+    "[chore/#4] 1.2.0 릴리스 준비",
+]
+
+
+def test_a_release_is_neither_a_case_nor_a_distractor(mine, repo):
     repo.commit("Cache the release notes page for version 2")
-    release = repo.commit(subject)
-    assert list(mine()) == ["Cache the release notes page for version 2"]
-    assert release not in Path("mined.json").read_text("utf-8").partition('"cases"')[2]
+    releases = {repo.commit(subject): subject for subject in RELEASES}
+    cases = mine()
+    assert list(cases) == ["Cache the release notes page for version 2"]
+    assert [subject for commit, subject in releases.items() if commit in str(cases)] == []
 
 
-@pytest.mark.parametrize(
-    "subject", ["Release the file lock", "Drop Python 3.8 support", "Upgrade to jemalloc 5.3.0"]
-)
-def test_work_that_only_sounds_like_a_release_is_kept(mine, repo, subject):
-    repo.commit(subject)
-    assert list(mine()) == [subject]
+def test_work_that_only_sounds_like_a_release_is_kept(mine, repo):
+    subjects = ["Release the file lock", "Drop Python 3.8 support", "Upgrade to jemalloc 5.3.0"]
+    for subject in reversed(subjects):
+        repo.commit(subject)
+    assert list(mine()) == subjects
 
 
 SIBLINGS = [

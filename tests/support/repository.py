@@ -1,6 +1,7 @@
 import hashlib
 import itertools
 import os
+import re
 import subprocess
 
 
@@ -19,7 +20,7 @@ class GitRepository:
             env[f"GIT_{role}_NAME"] = "Test Author"
             env[f"GIT_{role}_EMAIL"] = "author@example.invalid"
             env[f"GIT_{role}_DATE"] = f"{self._clock} +0000"
-        command = ["git", "-C", self.path, *map(str, arguments)]
+        command = ["git", "-c", "maintenance.auto=false", "-C", self.path, *map(str, arguments)]
         done = subprocess.run(command, env=env, check=True, capture_output=True, encoding="utf-8")
         return done.stdout.strip()
 
@@ -32,8 +33,8 @@ class GitRepository:
                 content if isinstance(content, bytes) else content.encode()
             )
         self.git("add", "--all")
-        self.git("commit", "--quiet", "--allow-empty", "--message", message)
-        return self.head
+        said = self.git("-c", "core.abbrev=40", "commit", "--allow-empty", "--message", message)
+        return re.search(r"(\w{40})\]", said)[1]
 
     def commit_whose_hash(self, fits):
         """A commit on a branch of its own, found by trying one message after another."""
