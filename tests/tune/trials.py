@@ -52,7 +52,7 @@ GAIN = {
 }
 
 
-def tuned(parts, is_right, groups, together, *, has_groups=True):
+def tuned(parts, is_right, groups, together):
     cases, answers = [], {}
     for number, (own, right, group) in enumerate(zip(parts, is_right, groups, strict=True)):
         totals, hashes = np.clip(own @ TODAY, 0, 100).tolist(), list(map(sha, range(len(own))))
@@ -67,16 +67,17 @@ def tuned(parts, is_right, groups, together, *, has_groups=True):
                 f"c{number}",
                 expected_commit_hashes=[hashes[place] for place in np.flatnonzero(right)],
                 should_match=bool(right.any()),
-                tags=[f"group:{group}"] * has_groups,
+                tags=[f"group:{group}"],
                 meeting_group=f"m{number // together}" if together > 1 else None,
             )
         )
     return tuning_of(run_of(cases, answers), scoring(), Split(cases, {}))
 
 
-def share_advised(world, size, trials, **keywords):
+def share_advised(world, size, trials):
     drawn = (world(np.random.default_rng([size, seed]), size) for seed in range(trials))
-    return np.mean([tuned(*each, **keywords).advice == "change" for each in drawn])
+    # `tune` refuses a run without a right commit, which four tosses can give.
+    return np.mean([each[1].any() and tuned(*each).advice == "change" for each in drawn])
 
 
 if __name__ == "__main__":

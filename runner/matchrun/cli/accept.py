@@ -7,15 +7,10 @@ from matchrun.analysis.acceptance import plan_lines, result_line
 from matchrun.api.accept import accept
 from matchrun.cli import options as o
 from matchrun.cli.options import with_flags
-from matchrun.cli.settings import (
-    load_settings,
-    place_of,
-)
+from matchrun.cli.settings import load_settings, place_of
 from matchrun.cli.streams import confirmed, emit_lines
 from matchrun.gate.acceptance import Acceptance
-from matchrun.options import (
-    Place,
-)
+from matchrun.options import Place
 from matchrun.store.folder import locate
 from matchrun.store.reader import read_snapshot
 
