@@ -155,12 +155,19 @@ def test_every_command_has_help_and_a_place_in_the_manual(matchrun, command):
     assert f"| `{command}" in (ROOT / "docs/commands.md").read_text("utf-8")
 
 
+def anchors_of(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text("utf-8"), re.MULTILINE)
+    return [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
 def test_every_setting_and_link_is_in_order():
     commands = (ROOT / "docs/commands.md").read_text("utf-8")
     assert [name for name in SETTING_KEYS if f"`{name}`" not in commands] == []
-    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
-        for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8")):
-            assert (page.parent / target).exists(), f"{page.name} links to {target}"
+    for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]:
+        for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?(.*?)\)", page.read_text("utf-8")):
+            target = page.parent / (name or page.name)
+            assert target.exists(), f"{page.name} links to {name}"
+            assert not anchor or anchor in anchors_of(target), f"{page.name} links to #{anchor}"
 
 
 @pytest.mark.parametrize("variable", ["URL", "TARGET", "CASES", "BASELINE", "FIXTURE"])

@@ -87,10 +87,11 @@ def cases(draw):
     return drawn
 
 
-def runs_of(drawn_cases):
-    entry = st.tuples(st.sampled_from("abcdef"), st.none() | st.integers(60, 80))
-    one = st.lists(entry, max_size=7).map(lambda ranked: answer(*ranked)) | st.just(
-        Answer(error="down")
-    )
-    answers = st.fixed_dictionaries({c.case_id: st.tuples(one) for c in drawn_cases})
-    return answers.map(lambda by_id: run_of(drawn_cases, by_id))
+_entries = st.tuples(st.sampled_from("abcdef"), st.none() | st.integers(60, 80))
+_lists = st.lists(_entries, max_size=7).map(lambda ranked: answer(*ranked))
+_repeats = st.tuples(_lists | st.just(Answer(error="down")))
+
+
+@st.composite
+def runs_of(draw, drawn_cases):
+    return run_of(drawn_cases, {case.case_id: draw(_repeats) for case in drawn_cases})
