@@ -7,13 +7,8 @@ from pathlib import Path
 from typing import Literal, Unpack
 
 from matchrun.analysis.explain.causes import diagnose, is_a_miss, own_standing
-from matchrun.analysis.explain.control import (
-    Control,
-    controls_of,
-    subjects_in,
-    subjects_in_the_sample,
-)
-from matchrun.analysis.explain.evidence import Evidence, repositories_of
+from matchrun.analysis.explain.control import controls_of
+from matchrun.analysis.explain.evidence import Evidence
 from matchrun.analysis.explain.explanation import Explanation
 from matchrun.analysis.explain.probes import OnProbe, Probes, ask_probes
 from matchrun.analysis.explain.shortfall import shortfall_of
@@ -22,18 +17,18 @@ from matchrun.api.inputs import Cases
 from matchrun.cases.case import HOLDOUT, Case
 from matchrun.cases.selection import Selection
 from matchrun.commits.clones import Clones, open_clones
-from matchrun.commits.history import read_log, with_changes
 from matchrun.commits.patches import NEVER_INDEXED
 from matchrun.corpus import Corpus, read_corpus
 from matchrun.matchers.base import Matcher
-from matchrun.matchers.bm25 import built_in, resolve_tip
+from matchrun.matchers.bm25 import built_in, sample_commits
 from matchrun.matchers.calls import MatchFunction
 from matchrun.matchers.function import FunctionMatcher
 from matchrun.options import Asking, OnCorpus, Place, Reading, Scoring, Searching
 from matchrun.plumbing import log
 from matchrun.plumbing.errors import InputError, NoVerdictError
+from matchrun.plumbing.hashes import same_commit
 from matchrun.plumbing.options import only, read
-from matchrun.plumbing.text import some_of
+from matchrun.plumbing.text import printable, shorten, some_of
 from matchrun.runs import Header, Run
 from matchrun.store.folder import RunName, TargetFolder, log_damage
 from matchrun.store.reader import read_run
@@ -82,21 +77,15 @@ async def explain(
         matcher = _on_the_corpus(matcher, corpus, chosen)
 
     evidence = _evidence(recording, options, wanted, results)
-    hashes = [commit for case in wanted for commit in case.expected_commit_hashes]
-    subjects = {commit: subject for commit in hashes if (subject := evidence.subject_of(commit))}
-    if recording.header and recording.header.target.matcher:
-        subjects |= subjects_in_the_sample(hashes)
-    for repository in clones:
-        subjects |= subjects_in(repository, hashes)
-    controls = _controls(clones, corpus, [case for case in wanted if case.should_match])
-
-    missed = [o for o in outcomes if is_a_miss(o) and not own_standing(o, evidence)]
+    evidence.subjects |= _subjects(wanted, recording.header, clones)
+    controls = controls_of([case for case in wanted if case.should_match], clones, corpus)
+    missed = [o for o in outcomes if is_a_miss(o) and not own_standing(o, recording)]
     unindexed = _unindexed(wanted, recording, corpus, clones) if corpus else None
-    probes = Probes(evidence, missed, subjects, unindexed)
+    probes = Probes(evidence, missed, unindexed)
     if matcher and recording.header:
         folder = _folder_of(recording) or TargetFolder(results, recording.header.target.name)
         probes = await ask_probes(probes, matcher, chosen, folder, on_probe)
-    diagnoses = [diagnose(outcome, evidence, probes) for outcome in outcomes]
+    diagnoses = [diagnose(outcome, probes) for outcome in outcomes]
     return Explanation(
         report=report,
         diagnoses=diagnoses,
@@ -117,12 +106,21 @@ def _evidence(run: Run, options: Scoring, cases: Sequence[Case], results: Path) 
         _read(map(folder.run_file, side), run) if folder else () for side in (earlier, later)
     )
     evidence = Evidence(run, options, cases, *nearest)
-    if not all(evidence.subject_of(h) for case in cases for h in case.expected_commit_hashes):
+    if not all(h in evidence.subjects for case in cases for h in case.expected_commit_hashes):
         with suppress(InputError):  # A saved response needs no results folder.
             others = [f for f in TargetFolder.with_runs(results, None) if f.path != run.path.parent]
             for other in _read((f.run_file(f.run_names()[0]) for f in others), run):
                 evidence.learn_subjects(other)
     return evidence
+
+
+def _subjects(cases: Sequence[Case], run: Header | None, clones: Clones) -> dict[str, str]:
+    """The bundled sample is no git repository, so no user could name it."""
+    hashes = [commit for case in cases for commit in case.expected_commit_hashes]
+    sample = sample_commits() if run and run.target.matcher else ()
+    found = {h: commit.subject for commit in sample for h in hashes if same_commit(h, commit.hash)}
+    found |= clones.subjects(hashes)
+    return {commit: printable(shorten(subject, 200)) for commit, subject in found.items()}
 
 
 def _folder_of(run: Run) -> TargetFolder | None:
@@ -143,18 +141,6 @@ def _read(paths: Iterable[Path], beside: Run) -> Iterator[Run]:
             continue
 
 
-def _controls(clones: Clones, corpus: Corpus | None, cases: Sequence[Case]) -> dict[str, Control]:
-    """BM25 searches what the run did: the corpus, or else each clone's history."""
-    if not (cases and clones):
-        return {}
-    if corpus:
-        homes = clones.homes_of(dict.fromkeys(entry.commit for entry in corpus.entries))
-        logs = {r: read_log(r, "--no-walk", only=held) for r, held in homes.items() if held}
-    else:
-        logs = {r: read_log(r, resolve_tip(r)) for r in clones}
-    return controls_of(cases, [c for r, commits in logs.items() for c in with_changes(r, commits)])
-
-
 def _corpus_of(run: Header | None, given: str | Path | None) -> Corpus | None:
     """The one that the run asked, if the given file or the run's own still holds it."""
     if run is None or (digest := run.options["corpus"]) is None:
@@ -172,7 +158,7 @@ def _unindexed(cases: Sequence[Case], run: Run, corpus: Corpus, clones: Clones) 
     never, unindexed = clones.never_indexed(held.values()), {}
     for case in cases:
         whys = {
-            label: corpus.why_absent(label, repositories_of(case, run))
+            label: corpus.why_absent(label, run.repositories_of(case))
             or (held[label] in never and NEVER_INDEXED)
             for label in case.expected_commit_hashes
         }

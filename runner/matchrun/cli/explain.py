@@ -6,7 +6,7 @@ from typing import Annotated, Unpack
 import typer
 from pydantic import SecretStr
 
-from matchrun.analysis.explain.explanation import announcement
+from matchrun.analysis.explain.probes import announcement
 from matchrun.api.explain import explain
 from matchrun.cli import options as o
 from matchrun.cli.options import with_flags

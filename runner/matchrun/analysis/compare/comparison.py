@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Unpack, get_args
 
 from matchrun.analysis.compare import layouts
@@ -73,11 +74,12 @@ class Comparison:
         wanted = ReportFiles.of(Pages, files)
         wanted.refuse_to_overwrite(*(row.run.path for row in self.runs))
         for name, path in wanted.paths.items():
-            write_text(path, getattr(layouts, name)(self._content()))
+            write_text(path, getattr(layouts, name)(self._content))
 
     def lines(self) -> Iterator[str]:
-        return layouts.terminal(self._content())
+        return layouts.terminal(self._content)
 
+    @cached_property
     def _content(self) -> Content:
         title, headline = self._lead()
         notices = list(map(printable, self._notices())) if self.compared else []

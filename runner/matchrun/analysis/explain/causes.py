@@ -4,9 +4,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 
-from matchrun.analysis.explain.evidence import Evidence, Listing, Sighting, Source, repositories_of
+from matchrun.analysis.explain.evidence import Listing, Sighting, Source
 from matchrun.analysis.explain.probes import Probes
 from matchrun.cases.case import EXPECTED, Case
+from matchrun.runs import Run
 from matchrun.scoring.outcomes import Outcome
 
 
@@ -37,17 +38,18 @@ def is_a_miss(outcome: Outcome) -> bool:
     return outcome.failed and outcome.case.should_match and outcome.rank is None
 
 
-def own_standing(outcome: Outcome, evidence: Evidence) -> Sighting | None:
+def own_standing(outcome: Outcome, run: Run) -> Sighting | None:
     """The first expected commit in the whole stored list, past K too."""
-    case, commits, run = outcome.case, outcome.answer.recommendations, evidence.run
-    listing = Listing(Source.RUN, case, repositories_of(case, run), commits, run.name)
+    case, commits = outcome.case, outcome.answer.recommendations
+    listing = Listing(Source.RUN, case, run.repositories_of(case), commits, run.name)
     ranks = (n for n, c in enumerate(commits, start=1) if case.role_of(c.commit_hash) is EXPECTED)
     return next((Sighting(listing, rank) for rank in ranks), None)
 
 
-def diagnose(outcome: Outcome, evidence: Evidence, probes: Probes) -> Diagnosis:
+def diagnose(outcome: Outcome, probes: Probes) -> Diagnosis:
     """The run's own lists weigh most, then the probes, then other runs."""
-    standing = own_standing(outcome, evidence)
+    evidence = probes.evidence
+    standing = own_standing(outcome, evidence.run)
     if not is_a_miss(outcome):
         return Diagnosis(outcome, Cause.FALSE_POSITIVE if outcome.failed else None, standing)
     if standing:
@@ -56,7 +58,7 @@ def diagnose(outcome: Outcome, evidence: Evidence, probes: Probes) -> Diagnosis:
     case = outcome.case
     if case.case_id in (probes.unindexed or ()):
         return Diagnosis(outcome, Cause.NOT_INDEXED)
-    in_the_run = evidence.in_the_run(case)
+    in_the_run = evidence.in_the_run.of_case(case)
     to_a_mate = next((s for s in in_the_run if _are_mates(case, s.listing.case)), None)
     elsewhere = to_a_mate or _first(in_the_run)
     was_probed = probes.was_answered(case)
@@ -70,7 +72,7 @@ def diagnose(outcome: Outcome, evidence: Evidence, probes: Probes) -> Diagnosis:
         # One that the run should have shown proves a change since, and not what was so then.
         is_explained = elsewhere or not evidence.would_have_shown(standing)
         cause = Cause.SCORED_TOO_LOW if is_explained else Cause.UNKNOWN
-    elif elsewhere := elsewhere or _first(probes.sightings(case)):
+    elif elsewhere := elsewhere or _first(probes.sightings.of_case(case)):
         cause = Cause.SCORED_TOO_LOW
     elif _is_not_indexed(case, probes):
         cause = Cause.NOT_INDEXED
@@ -86,7 +88,7 @@ def diagnose(outcome: Outcome, evidence: Evidence, probes: Probes) -> Diagnosis:
 def _is_not_indexed(case: Case, probes: Probes) -> bool:
     """Any one of its commits would do, so each must have been asked for, and none have come."""
     asked = (probes.by_message(case, commit) for commit in case.expected_commit_hashes)
-    return all(map(probes.was_answered, asked)) and not probes.sightings(case)
+    return all(map(probes.was_answered, asked)) and not probes.sightings.of_case(case)
 
 
 def _are_mates(case: Case, other: Case) -> bool:

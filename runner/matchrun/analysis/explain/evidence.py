@@ -16,6 +16,9 @@ from matchrun.plumbing.text import normalise
 from matchrun.runs import Header, Run
 from matchrun.scoring.outcomes import ROUNDING, Outcome
 
+NEARBY = timedelta(days=1)
+"""An index changes, so a run further off than this shows only when a commit last came back."""
+
 _normalised = lru_cache(maxsize=65_536)(normalise)
 
 
@@ -40,14 +43,14 @@ class Listing:
     run: str | None = None
     """The name of the run that stored it."""
 
-    def searched_within(self, repository_ids: Sequence[int]) -> bool:
-        """A list does not say which of its repositories a commit came from."""
-        return all(searched in repository_ids for searched in self.repository_ids)
+    @property
+    def title(self) -> str:
+        return _normalised(self.case.application_title)
 
     def answers(self, case: Case, repository_ids: Sequence[int]) -> bool:
         """Whether its question is the one that `case` puts to those repositories."""
         return (
-            normalised_title(self.case) == normalised_title(case)  # Far quicker, and mostly false.
+            self.title == _normalised(case.application_title)  # Far quicker, and mostly false.
             and self.case.asks_the_same_as(case)
             and [*self.repository_ids] == [*repository_ids]
         )
@@ -78,11 +81,11 @@ class Sighting:
 
 
 class Sightings:
-    """The places of the expected commits of `cases` in `listings`."""
+    """The places in `listings` of the commits that `cases` of the explained `run` expect."""
 
-    def __init__(self, cases: Iterable[Case], listings: Iterable[Listing]) -> None:
+    def __init__(self, run: Run, cases: Iterable[Case], listings: Iterable[Listing]) -> None:
         wanted = {h[:MIN_HASH_DIGITS] for case in cases for h in case.expected_commit_hashes}
-        self._by_prefix: dict[str, list[Sighting]] = defaultdict(list)
+        self._run, self._by_prefix = run, defaultdict[str, list[Sighting]](list)
         for listing in listings:
             for rank, commit in enumerate(listing.commits, start=1):
                 if (prefix := commit.commit_hash[:MIN_HASH_DIGITS]) in wanted:
@@ -92,33 +95,22 @@ class Sightings:
         near = self._by_prefix.get(commit[:MIN_HASH_DIGITS], ())
         return [sighting for sighting in near if same_commit(sighting.commit.commit_hash, commit)]
 
-    def of_case(self, case: Case, repository_ids: Sequence[int]) -> list[Sighting]:
-        """Those that show one of its commits to be in those repositories, the best rank first."""
+    def of_case(self, case: Case) -> list[Sighting]:
+        """Those that show one of its commits to be in its repositories, the best rank first."""
         found = (s for commit in case.expected_commit_hashes for s in self.of_commit(commit))
-        within = (s for s in found if s.listing.searched_within(repository_ids))
+        # A list does not say which of its repositories a commit came from.
+        own = set(self._run.repositories_of(case))
+        within = (s for s in found if own.issuperset(s.listing.repository_ids))
         return sorted(within, key=lambda sighting: sighting.rank)
-
-
-def normalised_title(case: Case) -> str:
-    return _normalised(case.application_title)
-
-
-def repositories_of(case: Case, run: Run) -> Sequence[int]:
-    return case.repository_ids or run.repository_ids
 
 
 def listings_of(run: Run, source: Source) -> Iterator[Listing]:
     """Of every repeat, and of drafts too. An error is no evidence."""
-    name = run.name
     for case in run.cases:
+        ids = run.repositories_of(case)
         for answer in run.answers[case.case_id]:
             if answer.error is None:
-                ids = repositories_of(case, run)
-                yield Listing(source, case, ids, answer.recommendations, name)
-
-
-NEARBY = timedelta(days=1)
-"""An index changes, so a run further off than this shows only when a commit last came back."""
+                yield Listing(source, case, ids, answer.recommendations, run.name)
 
 
 class Evidence:
@@ -136,13 +128,12 @@ class Evidence:
         later: Iterable[Run] = (),
     ) -> None:
         self.run, self.options, self._cases = run, options, cases
-        self._subjects: dict[str, str] = {}
+        self.subjects: dict[str, str] = {}
+        """Of the expected commits, as far as they are known."""
         self._other_versions: set[str] = set()
-        self._own = self._sightings(run, Source.RUN)
+        self._own_listings = list(listings_of(run, Source.RUN))
+        self.in_the_run = self._sightings(self._own_listings)
         self._earlier, self._later = (list(self._of_this_service(r)) for r in (earlier, later))
-
-    def in_the_run(self, case: Case) -> list[Sighting]:
-        return self._own.of_case(case, repositories_of(case, self.run))
 
     def nearby(self, case: Case) -> Iterator[Sighting]:
         """From the runs within a day, up to the first that the explained run contradicts.
@@ -151,13 +142,13 @@ class Evidence:
         lost or gained it in between.
         """
         for others in (self._earlier, self._later):
-            lists = (s.of_case(case, repositories_of(case, self.run)) for s, near in others if near)
+            lists = (s.of_case(case) for s, near in others if near)
             for sightings in takewhile(lambda s: not any(map(self._is_contradicted, s)), lists):
                 yield from sightings
 
     def in_a_longer_list(self, outcome: Outcome) -> Sighting | None:
         """Its commit's place when a nearby run of the same version asked the same question."""
-        case, ids = outcome.case, repositories_of(outcome.case, self.run)
+        case, ids = outcome.case, self.run.repositories_of(outcome.case)
 
         def is_longer(sighting: Sighting) -> bool:
             listing = sighting.listing
@@ -169,14 +160,14 @@ class Evidence:
 
         # There is seldom any, and looking for contradictions is the slow part.
         others = (sightings for sightings, near in (*self._earlier, *self._later) if near)
-        if not any(any(map(is_longer, sightings.of_case(case, ids))) for sightings in others):
+        if not any(any(map(is_longer, sightings.of_case(case))) for sightings in others):
             return None
         return next(filter(is_longer, self.nearby(case)), None)
 
     def last_came_back(self, case: Case) -> Sighting | None:
         """In the newest earlier run that got it for this question, or else for any."""
-        ids = repositories_of(case, self.run)
-        found = [s for sightings, _ in self._earlier for s in sightings.of_case(case, ids)]
+        ids = self.run.repositories_of(case)
+        found = [s for sightings, _ in self._earlier for s in sightings.of_case(case)]
         return next((s for s in found if s.listing.answers(case, ids)), found[0] if found else None)
 
     def would_have_shown(self, sighting: Sighting) -> bool:
@@ -184,12 +175,9 @@ class Evidence:
         floor = min(self.lowest_confidence, self.options["confidence_threshold"])
         return sighting.rank <= self.options["top_k"] and sighting.commit.is_confident(floor)
 
-    def subject_of(self, commit: str) -> str | None:
-        return self._subjects.get(commit)
-
     def learn_subjects(self, run: Run) -> None:
         """A commit's subject is the same on any service and at any time."""
-        self._sightings(run, Source.OTHER_RUN)
+        self._sightings(listings_of(run, Source.OTHER_RUN))
 
     @cached_property
     def lowest_confidence(self) -> float:
@@ -197,14 +185,10 @@ class Evidence:
         return min((c.confidence for c in commits if c.confidence is not None), default=100)
 
     @cached_property
-    def _own_listings(self) -> list[Listing]:
-        return list(listings_of(self.run, Source.RUN))
-
-    @cached_property
     def _own_by_title(self) -> dict[str, list[Listing]]:
         listings = defaultdict(list)
         for listing in self._own_listings:
-            listings[normalised_title(listing.case)].append(listing)
+            listings[listing.title].append(listing)
         return listings
 
     def _is_contradicted(self, sighting: Sighting) -> bool:
@@ -212,25 +196,25 @@ class Evidence:
         return self.would_have_shown(sighting) and any(
             not any(same_commit(commit, listed.commit_hash) for listed in now.commits)
             and then.answers(now.case, now.repository_ids)
-            for now in self._own_by_title.get(normalised_title(then.case), ())
+            for now in self._own_by_title.get(then.title, ())
         )
 
     def _of_this_service(self, runs: Iterable[Run]) -> Iterator[tuple[Sightings, bool]]:
         """Each one's sightings, and whether it is nearby."""
         for other in runs:
-            sightings = self._sightings(other, Source.OTHER_RUN)
+            sightings = self._sightings(listings_of(other, Source.OTHER_RUN))
             if any(other.meta.get(key, value) != value for key, value in self.run.meta.items()):
                 self._other_versions.add(other.name)
             ours, theirs = self.run.header, other.header
             if ours and theirs and _service(ours) == _service(theirs):
                 yield sightings, abs(ours.started_at - theirs.started_at) <= NEARBY
 
-    def _sightings(self, run: Run, source: Source) -> Sightings:
-        sightings = Sightings(self._cases, listings_of(run, source))
+    def _sightings(self, listings: Iterable[Listing]) -> Sightings:
+        sightings = Sightings(self.run, self._cases, listings)
         for commit in (h for case in self._cases for h in case.expected_commit_hashes):
             subjects = (sighting.commit.subject for sighting in sightings.of_commit(commit))
-            if commit not in self._subjects and (subject := next(filter(None, subjects), None)):
-                self._subjects[commit] = subject
+            if commit not in self.subjects and (subject := next(filter(None, subjects), None)):
+                self.subjects[commit] = subject
         return sightings
 
 

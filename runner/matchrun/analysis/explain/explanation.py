@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from matchrun.analysis.explain.causes import Cause, Diagnosis, is_a_miss
-from matchrun.analysis.explain.control import CONTROL_DEPTH, Control
+from matchrun.analysis.explain.control import Control
 from matchrun.analysis.explain.evidence import Sighting, Source
 from matchrun.analysis.explain.probes import DEPTH, Probes
 from matchrun.analysis.explain.shortfall import Shortfall
@@ -19,7 +19,6 @@ from matchrun.plumbing.text import counted, printable, shorten, some_of
 from matchrun.reports.content.cases import explain_failure, place
 from matchrun.reports.content.overview import empty_lists
 from matchrun.reports.report import Report
-from matchrun.runs import Header
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -66,7 +65,7 @@ class Explanation:
         return int(Exit.NO_VERDICT if lacks_answers or self.probes.errors else Exit.OK)
 
     def subject_of(self, commit: str) -> str | None:
-        return self.probes.subjects.get(commit)
+        return self.probes.evidence.subjects.get(commit)
 
     def last_came_back(self, diagnosis: Diagnosis) -> Sighting | None:
         outcome = diagnosis.outcome
@@ -90,7 +89,7 @@ class Explanation:
             "run": printable(str(self.report.run.path)),
             **self.report.options,
             "causes": self.causes,
-            "shortfall": _shortfall_json(self.shortfall),
+            "shortfall": self.shortfall.to_json(),
             "unanswered": self.unanswered,
             "drafts": self.drafts,
             "apart": self.split.to_json(),
@@ -129,17 +128,6 @@ class Explanation:
 
     def __repr__(self) -> str:
         return f"<Explanation of {self.report.run.name}>"
-
-
-def _shortfall_json(shortfall: Shortfall) -> JsonObject:
-    return {
-        "under_threshold": shortfall.under_threshold,
-        "past_k": shortfall.past_k,
-        "back_in_probe": shortfall.back_in_probe,
-        "absent": shortfall.absent,
-        "weakest_part": shortfall.weakest.name if shortfall.weakest else None,
-        "parts": [part._asdict() for part in shortfall.parts],
-    }
 
 
 def _sighting(sighting: Sighting | None) -> JsonObject | None:
@@ -248,31 +236,11 @@ def _what_would_give_evidence(case: Case, explanation: Explanation) -> str:
     return f"{start}, and its probe failed"
 
 
-def words_alone(control: Control, top_k: int) -> str:
-    if not control.is_in_history:
-        return "it is a merge, or is not in the history of HEAD or in the corpus"
-    if control.rank is None:
-        return f"not in its first {CONTROL_DEPTH}, so words alone would not have found it"
-    return (
-        f"rank {control.rank}, so words alone would {'not ' * (control.rank > top_k)}have found it"
-    )
-
-
 def _hashes(case: Case) -> str:
     return some_of((commit[:7] for commit in case.expected_commit_hashes), 3)
 
 
 MOST_CASES_PER_CAUSE = 8
-
-
-def announcement(run: Header | None, cases: int, commits: int) -> str:
-    """What a probe is about to cost."""
-    calls = counted(cases + commits, "paid call" if run and run.target.url else "call")
-    start = f"probing {run.target.description if run else 'the matcher'} with"
-    again = f"{counted(cases, 'missed case')} at {DEPTH} results"
-    if not commits:
-        return f"{start} {calls}: {again}"
-    return f"{start} at most {calls}: {again}, and up to {counted(commits, 'commit')} by message"
 
 
 def _lines(explanation: Explanation) -> Iterator[str]:
@@ -380,10 +348,8 @@ def _facts(diagnosis: Diagnosis, explanation: Explanation) -> Iterator[tuple[str
     cause = f"{diagnosis.cause}: " if diagnosis.cause else ""
     yield "Cause" if cause else "Result", cause + why(diagnosis, explanation)
     for commit in case.expected_commit_hashes:
-        yield (
-            "Expected",
-            f"{commit[:7]}  {explanation.subject_of(commit) or '(--repo may know its subject)'}",
-        )
+        subject = explanation.subject_of(commit) or "(--repo may know its subject)"
+        yield "Expected", f"{commit[:7]}  {subject}"
     if standing:
         source = " in the probe" if standing.listing.source is Source.PROBE else ""
         yield "Its place", place(standing.rank, standing.commit) + source + _parts(standing.commit)
@@ -397,7 +363,7 @@ def _facts(diagnosis: Diagnosis, explanation: Explanation) -> Iterator[tuple[str
     elif is_a_miss(diagnosis.outcome):
         yield "Last came back", "in none of the earlier runs of this service that were read"
     if control := explanation.controls.get(case.case_id):
-        yield "BM25", words_alone(control, explanation.report.options["top_k"])
+        yield "BM25", control.in_words(explanation.report.options["top_k"])
 
 
 def _parts(commit: Recommendation) -> str:

@@ -1,24 +1,18 @@
 """What `explain --probe` asks about missed cases, and what it learns. No run is stored."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from matchrun.analysis.explain.evidence import (
-    Evidence,
-    Listing,
-    Sighting,
-    Sightings,
-    Source,
-    repositories_of,
-)
+from matchrun.analysis.explain.evidence import Evidence, Listing, Sighting, Sightings, Source
 from matchrun.answers import Answer
 from matchrun.batch.workers import Job, StopRunError, workers_for
 from matchrun.cases.case import Case
 from matchrun.cases.meetings import alone
 from matchrun.matchers.base import Matcher
 from matchrun.options import Asking
-from matchrun.plumbing.text import normalise
+from matchrun.plumbing.text import counted, normalise
+from matchrun.runs import Header
 from matchrun.scoring.outcomes import Outcome
 from matchrun.store.folder import TargetFolder
 
@@ -28,44 +22,37 @@ DEPTH = 30
 
 @dataclass(frozen=True)
 class Probes:
-    """The questions for the `missed` cases whose stored list lacks their commit.
-
-    `subjects` has those of the expected commits that are known, by hash.
-    """
+    """The questions for the `missed` cases whose stored list lacks their commit."""
 
     evidence: Evidence
     missed: Sequence[Outcome]
-    subjects: Mapping[str, str]
     unindexed: Mapping[str, str] | None
     """On a corpus, the cases none of whose commits it holds, each with why. Otherwise None."""
     answers: Mapping[str, Answer] = field(default_factory=dict)
     """By the question's `case_id`. A question that was not asked has none."""
 
-    def again(self, case: Case) -> Case:
-        """It is asked alone, so that no other decision of its meeting can take its commit."""
-        return replace(case, repository_ids=tuple(repositories_of(case, self.evidence.run)))
-
     def by_message(self, case: Case, commit: str) -> Case | None:
         """The subject alone, since a body did not help. None where the subject is not known."""
-        if not (title := normalise(self.subjects.get(commit, ""))):
+        if not (title := normalise(self.evidence.subjects.get(commit, ""))):
             return None
-        ids = tuple(repositories_of(case, self.evidence.run))
+        ids = tuple(self.evidence.run.repositories_of(case))
         question = Case("commit", title, should_match=False, repository_ids=ids)
         # The id makes one question of commits with one subject, such as a patch and its copy.
         return replace(question, case_id=f"commit {question.question().digest()}")
 
     def cases_to_ask(self) -> list[Case]:
-        cases = (outcome.case for outcome in self.missed)
-        return [self.again(case) for case in cases if case.case_id not in (self.unindexed or ())]
+        """Each is asked alone, so that no other decision of its meeting can take its commit."""
+        run, unindexed = self.evidence.run, self.unindexed or ()
+        cases = (case for case in self._cases if case.case_id not in unindexed)
+        return [replace(case, repository_ids=tuple(run.repositories_of(case))) for case in cases]
 
     def commits_to_ask(self) -> list[Case]:
         """For the cases none of whose commits has come back, in the run or in a probe so far."""
         if self.unindexed is not None:
             return []
-        cases = (outcome.case for outcome in self.missed)
-        doubtful = (c for c in cases if not (self.evidence.in_the_run(c) or self.sightings(c)))
-        questions = (self.by_message(c, h) for c in doubtful for h in c.expected_commit_hashes)
-        return list({question.case_id: question for question in filter(None, questions)}.values())
+        seen = self.evidence.in_the_run, self.sightings
+        doubtful = (case for case in self._cases if not any(s.of_case(case) for s in seen))
+        return list({question.case_id: question for question in self._messages(doubtful)}.values())
 
     def with_answers(self, answers: Mapping[str, Answer]) -> "Probes":
         return replace(self, answers={**self.answers, **answers})
@@ -74,11 +61,12 @@ class Probes:
         answer = self.answers.get(question.case_id) if question else None
         return answer is not None and answer.error is None
 
-    def sightings(self, case: Case) -> list[Sighting]:
-        return self._sightings.of_case(case, repositories_of(case, self.evidence.run))
+    @cached_property
+    def sightings(self) -> Sightings:
+        return Sightings(self.evidence.run, self._cases, self._listings())
 
     def in_its_own_list(self, case: Case) -> Sighting | None:
-        own = (s for s in self.sightings(case) if s.listing.case.case_id == case.case_id)
+        own = (s for s in self.sightings.of_case(case) if s.listing.case.case_id == case.case_id)
         return next(own, None)
 
     @property
@@ -93,14 +81,16 @@ class Probes:
         options = self.evidence.options
         return [o.case.case_id for o, now in asked if now and not now.extends(o.top, options)]
 
-    @cached_property
-    def _sightings(self) -> Sightings:
-        return Sightings([outcome.case for outcome in self.missed], self._listings())
+    @property
+    def _cases(self) -> list[Case]:
+        return [outcome.case for outcome in self.missed]
+
+    def _messages(self, cases: Iterable[Case]) -> Iterator[Case]:
+        questions = (self.by_message(c, h) for c in cases for h in c.expected_commit_hashes)
+        return filter(None, questions)
 
     def _listings(self) -> Iterator[Listing]:
-        cases = [outcome.case for outcome in self.missed]
-        by_message = (self.by_message(c, h) for c in cases for h in c.expected_commit_hashes)
-        asked = {Source.PROBE: self.cases_to_ask(), Source.OWN_MESSAGE: filter(None, by_message)}
+        asked = {Source.PROBE: self.cases_to_ask(), Source.OWN_MESSAGE: self._messages(self._cases)}
         for source, questions in asked.items():
             for question in filter(self.was_answered, questions):
                 commits = self.answers[question.case_id].recommendations
@@ -109,6 +99,16 @@ class Probes:
 
 OnProbe = Callable[[int, int], None]
 """Gets how many cases will be asked, and how many commits at most, before the first call."""
+
+
+def announcement(run: Header | None, cases: int, commits: int) -> str:
+    """What a probe is about to cost."""
+    calls = counted(cases + commits, "paid call" if run and run.target.url else "call")
+    start = f"probing {run.target.description if run else 'the matcher'} with"
+    again = f"{counted(cases, 'missed case')} at {DEPTH} results"
+    if not commits:
+        return f"{start} {calls}: {again}"
+    return f"{start} at most {calls}: {again}, and up to {counted(commits, 'commit')} by message"
 
 
 async def ask_probes(

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from matchrun.analysis.explain.causes import Diagnosis
 from matchrun.answers import Recommendation
 from matchrun.options import Scoring
+from matchrun.plumbing.files import JsonObject
 from matchrun.scoring.outcomes import Outcome
 
 _SUBTRACTED = ("penalty",)
@@ -57,6 +58,16 @@ class Shortfall:
         """Of the parts that are no bonus or penalty, for which 0 is usual."""
         earned = (p for p in self.parts if p.name not in _SUBTRACTED and "bonus" not in p.name)
         return max((part for part in earned if part.zeros), key=lambda p: p.zeros, default=None)
+
+    def to_json(self) -> JsonObject:
+        return {
+            "under_threshold": self.under_threshold,
+            "past_k": self.past_k,
+            "back_in_probe": self.back_in_probe,
+            "absent": self.absent,
+            "weakest_part": self.weakest.name if self.weakest else None,
+            "parts": [part._asdict() for part in self.parts],
+        }
 
 
 def shortfall_of(

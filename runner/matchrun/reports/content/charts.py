@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from matchrun.options import one_point
 from matchrun.plumbing.text import counted, shorten, some_of
-from matchrun.reports.content.figures import has_figures
+from matchrun.reports.content.figures import has_figures, summary_cells
 from matchrun.reports.content.result import Result
 from matchrun.runs import Header, Run
 from matchrun.scoring.cuts import Cuts
@@ -28,6 +28,10 @@ class Column(NamedTuple):
     """Whether it is off the axis' scale, so that no line leads from it."""
     prominent: bool = False
     """Whether its tick gets room on the axis before the others."""
+
+    @property
+    def cells(self) -> list[str]:
+        return summary_cells(self.summary)
 
 
 class LineChart(NamedTuple):

@@ -17,7 +17,7 @@ def render(result: Result) -> str | None:
     ]
     if any(answer.error is not None for answer in answers):
         return None
-    searched = (case.repository_ids or run.repository_ids for case in run.cases)
+    searched = map(run.repositories_of, run.cases)
     answered = zip(responses.applications(run, answers, searched), run.cases, strict=True)
     applications = [_under_its_case(application, case) for application, case in answered]
     own_ids = sorted({number for case in run.cases for number in case.repository_ids})

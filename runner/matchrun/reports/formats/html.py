@@ -4,7 +4,6 @@ import base64
 import hashlib
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
-from typing import NamedTuple
 from urllib.parse import urlencode
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -14,7 +13,7 @@ from matchrun.plumbing.chart import Axis, Chart, Point
 from matchrun.plumbing.text import clip, printable, shorten, some_of, width
 from matchrun.reports.content import figures
 from matchrun.reports.content.charts import INCOMPLETE, Column, LineChart, charts
-from matchrun.reports.content.figures import summary_cells, summary_headings
+from matchrun.reports.content.figures import summary_headings
 from matchrun.reports.content.groups import Cases
 from matchrun.reports.content.overview import overview
 from matchrun.reports.content.result import Result
@@ -32,28 +31,14 @@ _TICK_COLUMNS = 25  # Two such labels fit side by side.
 _MOST_DOTS = 25
 _COLOURS = 7  # As many as charts.css has, beside the passes' own.
 
-_Commit = tuple[str, float | None, str, str, Sequence[tuple[str, float]]]
-"""The hash, confidence, role, subject and score parts."""
-
-
-class Listed(NamedTuple):
-    """One case, as a tuple, which keeps a large page small. `readCase` in case.js reads it."""
-
-    case_id: str
-    title: str
-    reasons: list[str]
-    tags: list[str]
-    expected: list[str]
-    badges: list[str]
-    why: list[str]
-    error: str | None
-    rankings: list[tuple[str, list[_Commit]]]
-    """The older sides that differ, and then the newest, each after its name."""
-
 
 def render(result: Result) -> str:
     cases = Cases(result)
     tones = {badge: tone for badge, (tone, _) in cases.badges.items()}
+    rows = []
+    for case_id, badges in cases.worst_first():
+        why, sides = cases.all_about(case_id, badges), cases.rankings(case_id)
+        rows.append(listed(cases.case(case_id), badges, why, sides, cases.errors.get(case_id)))
     return render_page(
         "report.html",
         _SCRIPTS,
@@ -65,7 +50,7 @@ def render(result: Result) -> str:
         significance=figures.significance(result),
         drawings=[Drawing(chart) for chart in charts(result)],
         tags=figures.tag_table(result),
-        data={"badges": tones, "cases": list(_every_case(cases))},
+        data={"badges": tones, "cases": rows},
     )
 
 
@@ -103,44 +88,32 @@ def _link(**view: str) -> str:
     return f"#{urlencode(view)}"
 
 
-def _every_case(cases: Cases) -> Iterator[Listed]:
-    for case_id, badges in cases.worst_first():
-        why, sides = cases.all_about(case_id, badges), cases.rankings(case_id)
-        yield listed(cases.case(case_id), badges, why, sides, cases.errors.get(case_id))
-
-
 def listed(
     case: Case,
     badges: list[str],
     why: Iterable[str],
-    sides: Iterable[tuple[str, Outcome]],
+    rankings: Iterable[tuple[str, Outcome]],
     error: str | None = None,
-) -> Listed:
-    return Listed(
-        case_id=printable(case.case_id),
-        title=printable(case.application_title),
-        reasons=[printable(reason) for reason in case.application_reasons],
-        tags=[printable(tag) for tag in dict.fromkeys(case.tags)],
-        expected=[commit[:_HASH_DIGITS] for commit in case.expected_commit_hashes],
-        badges=badges,
-        why=[printable(line) for line in why],
-        error=error,
-        rankings=[(printable(name), _ranking(side)) for name, side in sides],
+) -> tuple[object, ...]:
+    """One case, for `readCase` in case.js. A tuple keeps a large page small."""
+    return (
+        printable(case.case_id),
+        printable(case.application_title),
+        [printable(reason) for reason in case.application_reasons],
+        [printable(tag) for tag in dict.fromkeys(case.tags)],
+        [commit[:_HASH_DIGITS] for commit in case.expected_commit_hashes],
+        badges,
+        [printable(line) for line in why],
+        error,
+        [(printable(side), _ranking(outcome)) for side, outcome in rankings],
     )
 
 
-def _ranking(outcome: Outcome) -> list[_Commit]:
+def _ranking(outcome: Outcome) -> list[tuple[object, ...]]:
     return [
         (c.commit_hash[:_HASH_DIGITS], c.confidence, role, printable(c.subject), c.breakdown)
         for c, role in zip(outcome.top, outcome.roles, strict=True)
     ]
-
-
-class Row(NamedTuple):
-    across: float
-    """Where the column is, as a share of the picture's width."""
-    column: Column
-    cells: list[str]
 
 
 class Drawing:
@@ -160,11 +133,9 @@ class Drawing:
             for number, heading in enumerate(summary_headings())
         ]
 
-    def rows(self) -> list[Row]:
-        return [
-            Row(round(self._x.place(c.at) / _WIDTH, 4), c, summary_cells(c.summary))
-            for c in self.chart.columns
-        ]
+    def across(self, column: Column) -> float:
+        """Where it is, as a share of the picture's width."""
+        return round(self._x.place(column.at) / _WIDTH, 4)
 
     def svg(self) -> str:
         """The y axis is always 0 to 1, so that charts compare."""

@@ -4,7 +4,7 @@ const data = JSON.parse(byId("data").textContent);
 
 const isResult = (badge) => badge === "pass" || badge === "fail";
 
-// The fields of `Listed` in html.py.
+// What `listed` in html.py gives. The newest ranking comes last.
 function readCase([id, title, reasons, tags, expected, badges, why, error, sides]) {
   const rankings = sides.map(([side, commits]) => ({
     side,
