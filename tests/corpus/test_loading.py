@@ -22,8 +22,8 @@ def paid_once(site):
     return Counter(site.service.paid) == Counter(list(site.hashes))
 
 
-def test_add_writes_the_commits_that_are_no_merge_and_later_only_new_ones(site, repo, matchrun):
-    first = list(site.hashes.values())
+def test_add_writes_the_commits_that_are_no_merge_and_later_only_new_ones(site, matchrun):
+    repo, first = site.repo, list(site.hashes.values())
     repo.git("switch", "--quiet", "--create", "side")
     side = repo.commit("on the side")
     assert "main lacks 1 of these" in matchrun("corpus", "add", "--corpus", "s.json").err
@@ -65,7 +65,8 @@ def test_add_takes_several_clones_only_with_an_id_for_each(site, matchrun, tmp_p
     assert read("corpus.json")["batches"][1:] == [{"repository_id": 2, "commits": [theirs]}]
 
 
-def test_a_shallow_or_a_wrong_clone_is_named_before_any_call(site, repo, matchrun):
+def test_a_shallow_or_a_wrong_clone_is_named_before_any_call(site, matchrun):
+    repo = site.repo
     repo.git("clone", "--quiet", "--depth=2", f"file://{repo.path}", "../shallow")
     for result in (site.load("--repo", "shallow"), matchrun("corpus", "add", "--repo", "shallow")):
         assert result.code == 2
@@ -217,8 +218,8 @@ def test_the_token_is_sent_and_never_shown_or_stored(site, monkeypatch):
     assert "s3cret" not in everything_written(result)
 
 
-async def test_the_library_adds_loads_and_runs(site, repo):
-    service, steps = library.WhyLog(site.service.url), []
+async def test_the_library_adds_loads_and_runs(site):
+    repo, service, steps = site.repo, library.WhyLog(site.service.url), []
     assert library.add_to_corpus("own.json", repo.path, 7) == 4
     assert (await library.load_corpus("own.json", repo.path, service, dry_run=True)).sent == 4
     assert not site.service.calls

@@ -21,7 +21,7 @@ class IndexingService(FakeService):
     `rescore(commit, confidence)` is the matcher's policy.
     """
 
-    def __init__(self):
+    def __init__(self, socket=None):
         self.index, self.runs, self.paid = {}, {}, []
         self.failure = lambda sent: None
         self.rescore = lambda commit, confidence: confidence
@@ -30,7 +30,7 @@ class IndexingService(FakeService):
         self.margin = 100
         self.pool = None
         """How many commits are scored. The oldest are the nearest, unless a subject is asked."""
-        super().__init__()
+        super().__init__(socket=socket)
 
     @property
     def sent(self):

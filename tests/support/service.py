@@ -3,6 +3,7 @@
 import asyncio
 import threading
 from collections import namedtuple
+from socket import create_server
 
 from aiohttp import web
 
@@ -34,13 +35,16 @@ def error(status, message="trouble", headers=None, result=None):
 
 
 class FakeService:
-    """`commits` maps a title to its list. `fault(call, request)` may answer instead."""
+    """`commits` maps a title to its list. `fault(call, request)` may answer instead.
 
-    def __init__(self, tls=None):
+    Services that are given one listening `socket`, in turn, have one URL.
+    """
+
+    def __init__(self, tls=None, socket=None):
         self.commits, self.meetings, self.calls = {}, {}, []
         self.fault, self.delay, self.inline = None, 0, False
         self.in_flight = self.most_in_flight = self.port = 0
-        self._tls = tls
+        self._tls, self._socket = tls, socket
         self._loop, self._closing = asyncio.new_event_loop(), asyncio.Event()
         self._thread = threading.Thread(target=self._serve, daemon=True)
         self._thread.start()
@@ -76,7 +80,8 @@ class FakeService:
             app.router.add_route("*", "/{path:.*}", self._handle)
             self._runner = web.AppRunner(app, shutdown_timeout=0.05, access_log=None)
             await self._runner.setup()
-            await web.TCPSite(self._runner, "127.0.0.1", self.port, ssl_context=self._tls).start()
+            sock = self._socket.dup() if self._socket else create_server(("127.0.0.1", self.port))
+            await web.SockSite(self._runner, sock, ssl_context=self._tls).start()
             self.port = self._runner.addresses[0][1]
 
         asyncio.run_coroutine_threadsafe(start(), self._loop).result()
