@@ -3,13 +3,14 @@
 import asyncio
 import os
 from collections.abc import Sequence
+from contextlib import AbstractAsyncContextManager
 from pathlib import Path
 from typing import Unpack
 
 from matchrun.answers import Answer
 from matchrun.api.inputs import Cases, cases_from, meta_from, read_any_run, storable
 from matchrun.batch.resume import carry_over, resumable_run
-from matchrun.batch.workers import StopRunError, workers_for
+from matchrun.batch.workers import StopRunError, Workers, workers_for
 from matchrun.cases.case import Case
 from matchrun.cases.meetings import meetings_of
 from matchrun.cases.selection import Selection
@@ -101,10 +102,11 @@ async def run(
         # Read before any call is paid for, since a damaged baseline is refused.
         accepted = read_baseline(baseline_file or folder.baseline_file)
         resumed = resumable_run(folder, header) if chosen["resume"] else None
+        side = accepted.side if accepted else None
+        asking = workers_for(matcher, every_case, chosen["top_k"], chosen, folder.scratch_file, side)
         with SnapshotWriter(folder.next_run_file(), header, selected) as writer:
             log.info("run started", run=writer.path.stem, target=folder.name, cases=len(selected))
-            past = resumed, accepted.side if accepted else None
-            stopped = await _fill(writer, matcher, every_case, chosen, folder, *past, on_progress)
+            stopped = await _fill(writer, asking, resumed, on_progress)
             snapshot, options = writer.run(), only(Scoring, chosen)
             outcomes = judge_all(snapshot.cases, snapshot.answers, options)
             earlier = named or previous_run(folder, snapshot)
@@ -197,16 +199,13 @@ def _closing(report: Report) -> Closing:
 
 async def _fill(
     writer: SnapshotWriter,
-    matcher: Matcher,
-    every_case: Sequence[Case],
-    limits: Asking,
-    folder: TargetFolder,
+    asking: AbstractAsyncContextManager[Workers],
     resumed: Snapshot | None,
-    accepted: Run | None,
     on_progress: OnProgress | None,
 ) -> str | None:
     """Returns why the asking ended early, if it did."""
-    options, is_in_doubt = writer.header.options, bool(matcher.corpus)
+    options = writer.header.options
+    is_in_doubt = bool(options["corpus"])
 
     def store(case: Case, repeat: int, answer: Answer) -> None:
         writer.add(case, repeat, answer)
@@ -214,9 +213,7 @@ async def _fill(
             on_progress(*writer.progress)
 
     try:
-        async with workers_for(
-            matcher, every_case, options["top_k"], limits, folder.scratch_file, accepted
-        ) as workers:
+        async with asking as workers:
             if resumed:
                 await carry_over(resumed, workers, writer, store)
             jobs = workers.jobs(writer.cases, options["repeat"])
