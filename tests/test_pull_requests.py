@@ -32,7 +32,7 @@ def published(tmp_path):
     """The URL of a git repository that holds the working tree's matchrun."""
     source = GitRepository(tmp_path / "published")
     for name in ("runner", "cases"):
-        shutil.copytree(ROOT / name, source.path / name)
+        shutil.copytree(ROOT / name, source.path / name, ignore=shutil.ignore_patterns("*.pyc"))
     for name in ("pyproject.toml", "README.md", ".gitignore"):
         shutil.copy(ROOT / name, source.path)
     source.commit("Publish", {})

@@ -1,3 +1,4 @@
+import asyncio
 import json
 import os
 import pty
@@ -59,9 +60,16 @@ def test_each_case_is_alone_in_a_reused_scratch_meeting_and_no_label_is_sent(sta
 
 
 def test_a_concurrency_past_aiohttps_default_pool_is_reached(staging):
+    full = asyncio.Event()
+
+    async def hold_until_full(_call, _request):
+        if staging.service.in_flight == 110:
+            asyncio.get_running_loop().call_later(0.05, full.set)  # Time for one too many.
+        await full.wait()
+
     staging.use_many_cases(120)
-    staging.service.inline, staging.service.delay = True, 1
-    assert staging.run("--concurrency", 110, "--protocol", "inline").code == 0
+    staging.service.inline, staging.service.fault = True, hold_until_full
+    assert staging.run("--concurrency", 110, "--protocol", "inline", "--deadline", 30).code == 0
     assert staging.service.most_in_flight == 110
 
 

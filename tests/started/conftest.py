@@ -90,6 +90,7 @@ def template(tmp_path_factory):
             assert invoke(command.split()) == 0
     repo.commit("gate pull requests", {})
     repo.git("clean", "-dfxq")
+    shutil.rmtree(repo.path / ".git/hooks", ignore_errors=True)  # Samples, copied for each test.
     return repo.path
 
 
