@@ -232,6 +232,6 @@ def test_240_vectors_of_3072_numbers_take_4_mb_and_keep_single_precision(tmp_pat
     requests = [Request("embedder", {"content": {"text": str(n)}}) for n in range(240)]
     recording = Cassette(tmp_path)
     for request in requests:
-        recording.keep(request, Entry.of(request, None, {"values": vector}))
+        recording.keep(request, Entry.of(request, {"values": vector}))
     assert sum(path.stat().st_size for path in tmp_path.iterdir()) < 4_000_000
     assert Cassette(tmp_path).play(requests[0])["values"] == pytest.approx(vector, rel=1e-7)

@@ -103,7 +103,9 @@ async def run(
         accepted = read_baseline(baseline_file or folder.baseline_file)
         resumed = resumable_run(folder, header) if chosen["resume"] else None
         side = accepted.side if accepted else None
-        asking = workers_for(matcher, every_case, chosen["top_k"], chosen, folder.scratch_file, side)
+        asking = workers_for(
+            matcher, every_case, chosen["top_k"], chosen, folder.scratch_file, side
+        )
         with SnapshotWriter(folder.next_run_file(), header, selected) as writer:
             log.info("run started", run=writer.path.stem, target=folder.name, cases=len(selected))
             stopped = await _fill(writer, asking, resumed, on_progress)

@@ -6,11 +6,11 @@ import math
 import re
 import struct
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -36,12 +36,22 @@ def digest(value: object, digits: int) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:digits]
 
 
+class Subject(NamedTuple):
+    """A commit or a case that the service is working on."""
+
+    name: str
+    digest: str
+    phrases: Sequence[str] = ()
+    """What a request about it is likely to hold."""
+
+
 @dataclass(frozen=True)
 class Request:
     """One prompt, or one text to embed, with the parameters that came with it."""
 
     model: str
     body: JsonObject
+    subject: Subject | None = None
 
     @property
     def is_prompt(self) -> bool:
@@ -80,8 +90,9 @@ class Entry(msgspec.Struct, frozen=True, omit_defaults=True):
             raise ValueError("it holds no answer")
 
     @classmethod
-    def of(cls, request: Request, subject: str | None, answer: Any) -> "Entry":
+    def of(cls, request: Request, answer: Any) -> "Entry":
         """Raises `ValueError` unless `answer` is a text that Gemini wrote, or a vector."""
+        subject = request.subject.digest if request.subject else None
         about = FORMAT, request.model, digest(request.words, 8), subject
         try:
             if request.is_prompt:
@@ -168,7 +179,7 @@ class Cassette:
     def used_and_unused(self) -> tuple[list[Path], list[Path]]:
         return sorted(self._used), [path for path in self._paths() if path not in self._used]
 
-    def why_it_lacks(self, request: Request, subject: str | None) -> str:
+    def why_it_lacks(self, request: Request) -> str:
         """What has changed since the recording, as far as the digests can tell."""
         kind = "prompt" if request.is_prompt else "embedded text"
         words, subjects = digest(request.words, 8), set()
@@ -185,11 +196,11 @@ class Cassette:
             return f"the model is now {request.model}, and was {' or '.join(sorted(models))}"
         if for_these_words:
             return f"the {kind} is the same, but the request's parameters have changed"
-        if subject is None:
+        if request.subject is None:
             return f"the {kind} is new"
-        if any(its_subject == subject for _, _, its_subject in alike):
+        if any(subject == request.subject.digest for _, _, subject in alike):
             return f"the service has changed its {kind}"
-        if subject in subjects:
+        if request.subject.digest in subjects:
             return f"no {kind} was recorded for it"
         return "it is new, or was edited after the recording"
 

@@ -3,10 +3,11 @@
 import asyncio
 import re
 from collections import defaultdict
-from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
+from dataclasses import replace
 from http import HTTPStatus
-from typing import Any, NamedTuple
+from typing import Any
 
 import aiohttp
 from aiohttp import web
@@ -14,7 +15,7 @@ from aiohttp import web
 from matchrun.matchers.failures import FatalError, TransientError
 from matchrun.matchers.whylog.connection import Connection
 from matchrun.matchers.whylog.failures import from_client_error, from_gemini
-from matchrun.matchers.whylog.started.cassette import Cassette, Entry, Request
+from matchrun.matchers.whylog.started.cassette import Cassette, Entry, Request, Subject
 from matchrun.matchers.whylog.started.process import HOST
 from matchrun.plumbing.errors import MatchrunError, NoVerdictError
 from matchrun.plumbing.files import MEGABYTE, JsonObject, json_line
@@ -26,15 +27,6 @@ GOOGLE = "https://generativelanguage.googleapis.com"
 
 _CALL = re.compile(r"/v1\w*/models/([\w.-]+):(generateContent|batchEmbedContents)")
 _KEY_HEADER = "x-goog-api-key"
-
-
-class Subject(NamedTuple):
-    """A commit or a case that the service is working on."""
-
-    name: str
-    digest: str
-    phrases: Sequence[str] = ()
-    """What a request about it is likely to hold."""
 
 
 class RefusedError(Exception):
@@ -105,7 +97,7 @@ class Gemini:
         self.keys: set[str] = set()
         """The API keys that the service has sent, which its log must not show."""
         self._locks: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
-        self._last_prompt: dict[str, Request] = {}
+        self._last_prompt: dict[Subject | None, Request] = {}
         self._refused: dict[str, RefusedError] = {}
         self.last_refusal: RefusedError | None = None
         """Unless an answer has come since."""
@@ -139,7 +131,7 @@ class Gemini:
         True if the last that it got was a written answer, which it may have been unable to read.
         A recording then asks Gemini again.
         """
-        request = self._last_prompt.pop(subject.digest, None)
+        request = self._last_prompt.pop(subject, None)
         if request and self._upstream and request in self._cassette:
             self._cassette.set_aside(request)
         return request is not None
@@ -167,40 +159,28 @@ class Gemini:
     async def _answer(self, call: web.Request) -> JsonObject:
         key = call.headers.get(_KEY_HEADER) or call.query.get("key", "")
         self.keys.add(key)
-        requests = _requests_in(call, await call.read())
-        about = {request.key: self._subject_of(request) for request in requests}
-        for subject in filter(None, about.values()):
-            self._last_prompt.pop(subject.digest, None)
+        requests = [self._with_its_subject(each) for each in _requests_in(call, await call.read())]
+        for request in requests:
+            self._last_prompt.pop(request.subject, None)
+        by_key = {request.key: request for request in requests}
         async with AsyncExitStack() as held:
-            for request_key in sorted(about):  # So a text that is asked twice is paid for once.
+            for request_key in sorted(by_key):  # So a text that is asked twice is paid for once.
                 await held.enter_async_context(self._locks[request_key])
-            if lacking := {r.key: r for r in requests if r not in self._cassette}:
-                await self._record(call.path, key, list(lacking.values()), about.__getitem__)
+            if lacking := [each for each in by_key.values() if each not in self._cassette]:
+                await self._record(call.path, key, lacking)
         answers = [self._cassette.play(request) for request in requests]
         if requests and requests[0].is_prompt:
-            if asked_of := about[requests[0].key]:
-                self._last_prompt[asked_of.digest] = requests[0]
+            self._last_prompt[requests[0].subject] = requests[0]
             return answers[0]
         return {"embeddings": answers}
 
-    async def _record(
-        self, path: str, key: str, lacking: list[Request], about: Callable[[str], Subject | None]
-    ) -> None:
+    async def _record(self, path: str, key: str, lacking: list[Request]) -> None:
         first = lacking[0]
         if self._upstream is None:
-            raise NoVerdictError(self._miss(first, about(first.key)))
+            raise NoVerdictError(self._miss(first))
+        body = first.body if first.is_prompt else {"requests": [r.body for r in lacking]}
         try:
-            body = first.body if first.is_prompt else {"requests": [r.body for r in lacking]}
-            answer = await self._upstream.post(path, body, key)
-            try:
-                answers = [answer] if first.is_prompt else answer["embeddings"]
-                entries = [
-                    Entry.of(request, (subject := about(request.key)) and subject.digest, each)
-                    for request, each in zip(lacking, answers, strict=True)
-                ]
-            except (ValueError, LookupError, TypeError):
-                empty = f"Gemini's answer is empty: {shorten(json_line(answer).decode(), 200)}"
-                raise RefusedError.saying(HTTPStatus.BAD_REQUEST, empty) from None
+            entries = _entries_in(await self._upstream.post(path, body, key), lacking)
         except RefusedError as refused:
             self._refused |= dict.fromkeys((request.key for request in lacking), refused)
             self.last_refusal = refused
@@ -210,20 +190,19 @@ class Gemini:
             self._cassette.keep(request, entry)
             self._refused.pop(request.key, None)
 
-    def _subject_of(self, request: Request) -> Subject | None:
+    def _with_its_subject(self, request: Request) -> Request:
         """The only one, or else the one with most of its words in the request."""
 
         def in_common(subject: Subject) -> int:
             return sum(len(phrase) for phrase in subject.phrases if phrase in request.words)
 
-        if len(self._subjects) == 1:
-            return self._subjects[0]
-        return max(filter(in_common, self._subjects), key=in_common, default=None)
+        likely = self._subjects if len(self._subjects) == 1 else filter(in_common, self._subjects)
+        return replace(request, subject=max(likely, key=in_common, default=None))
 
-    def _miss(self, request: Request, subject: Subject | None) -> str:
-        folder = self._cassette.folder
-        why = self._cassette.why_it_lacks(request, subject.digest if subject else None)
-        name = subject.name if subject else f"the text {shorten(request.words, 60)!r}"
+    def _miss(self, request: Request) -> str:
+        folder, why = self._cassette.folder, self._cassette.why_it_lacks(request)
+        text = f"the text {shorten(request.words, 60)!r}"
+        name = request.subject.name if request.subject else text
         return (
             f"the cassette {folder} has no answer for {printable(name)}: {why}.\n"
             f"Nothing was sent to Gemini. With a key, run `{self._how_to_record}`, "
@@ -246,6 +225,15 @@ def _requests_in(call: web.Request, raw: bytes) -> list[Request]:
         f"the service sent Gemini {call.method} {_one_line(call.path)}, which a cassette cannot "
         "hold; it holds well-formed generateContent and batchEmbedContents calls"
     )
+
+
+def _entries_in(answer: Any, requests: Sequence[Request]) -> list[Entry]:
+    try:
+        answers = [answer] if requests[0].is_prompt else answer["embeddings"]
+        return [Entry.of(request, each) for request, each in zip(requests, answers, strict=True)]
+    except (ValueError, LookupError, TypeError):
+        empty = f"Gemini's answer is empty: {shorten(json_line(answer).decode(), 200)}"
+        raise RefusedError.saying(HTTPStatus.BAD_REQUEST, empty) from None
 
 
 def _one_line(text: str) -> str:

@@ -24,8 +24,8 @@ from matchrun.matchers.retrying import Attempts
 from matchrun.matchers.whylog.connection import Address, Connection
 from matchrun.matchers.whylog.indexing import Indexer, Record, State
 from matchrun.matchers.whylog.on_corpus import CorpusMatcher, InDisguise
-from matchrun.matchers.whylog.started.cassette import Cassette, digest
-from matchrun.matchers.whylog.started.gemini import GOOGLE, Gemini, Subject, Upstream
+from matchrun.matchers.whylog.started.cassette import Cassette, Subject, digest
+from matchrun.matchers.whylog.started.gemini import GOOGLE, Gemini, Upstream
 from matchrun.matchers.whylog.started.process import HOST, Process, secret_variables
 from matchrun.matchers.whylog.transport import Transport
 from matchrun.options import DEFAULT_CASSETTE, ProtocolName, Searching, Starting
