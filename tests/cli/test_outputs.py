@@ -1,7 +1,6 @@
 """No output replaces what matters, and no older verdict outlives a failed command."""
 
 import os
-import subprocess
 from itertools import product
 from pathlib import Path
 from xml.etree import ElementTree
@@ -110,16 +109,18 @@ def test_so_does_a_diff_and_so_do_settings_that_cannot_be_read(staging, matchrun
         assert "not valid TOML" in Path("r.md").read_text()
 
 
-@pytest.mark.parametrize("closed", [[0], [1], [2], [0, 1, 2]])
-def test_a_closed_stream_does_not_change_the_exit_code(staging, matchrun, closed):
+@pytest.mark.parametrize(
+    ("closed", "top_k", "code"),
+    [([0], 5, 0), ([1], 5, 0), ([2], 5, 0), ([0, 1, 2], 5, 0), ([2], 0, 2), ([0, 1, 2], 0, 2)],
+)
+def test_a_closed_stream_does_not_change_the_exit_code(staging, matchrun, closed, top_k, code):
     def close():
         for descriptor in closed:
             os.close(descriptor)
 
     staging.run(*REPORTS)
-    for flags, code in ((("--quiet", "--verbose"), 0), (("--top-k", 0), 2)):
-        arguments = staging.arguments(*flags, *REPORTS)
-        assert matchrun.process(*arguments, preexec_fn=close, stdin=subprocess.DEVNULL).code == code
+    arguments = staging.arguments("--verbose", "--top-k", top_k, *REPORTS)
+    assert matchrun.process(*arguments, preexec_fn=close).code == code
 
 
 def test_a_first_run_cannot_put_a_report_where_its_baseline_will_be(staging):

@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from rich.cells import cell_len
 
+from matchrun import WhyLog, run_sync
 from matchrun.gate.gates import against_a_run
 from matchrun.reports.formats import markdown
 from matchrun.reports.report import Report
@@ -69,8 +70,10 @@ def test_every_finding_is_told_when_hundreds_of_cases_break_in_many_ways(staging
     for n in range(200):
         junk = commit("junk", 60, reason="fits")
         commits[f"결정 {n}"] = [[], [hit(n, 50)], [junk, hit(n, 80)], [hit(n), hit(n)]][n % 4]
-    out = staging.gate("--markdown", "comment.md").out
-    findings = staging.gate("--json").json["gate"]["findings"]
+    service = WhyLog(staging.service.url, [1])
+    report = run_sync("cases/golden.json", service, target="staging", fail_on_regression=True)
+    out, findings = str(report), report.to_json()["gate"]["findings"]
+    report.write(markdown="comment.md")
     assert len(findings) >= 8
     assert [finding["message"] for finding in findings if finding["message"] not in out] == []
     assert is_a_screenful(out)

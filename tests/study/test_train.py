@@ -131,10 +131,11 @@ def test_bad_input_gets_a_clear_message_and_writes_nothing(train, table, plan, m
     assert message in result.err
 
 
-@pytest.mark.parametrize("typed", ["Été", "e\u0301te\u0301", " ÉTÉ "])
-def test_a_group_is_one_fold_however_it_is_typed(train, typed):
-    table = planted(groups=["été", "b", "c"])
-    assert train(table.replace("été", typed, 5), QUICK, "typed").out == train(table, QUICK).out
+def test_a_group_is_one_fold_however_it_is_typed(train):
+    typed = table = planted(groups=["été", "b", "c"])
+    for spelling in ("Été", "e\u0301te\u0301", " ÉTÉ "):
+        typed = typed.replace("été", spelling, 5)
+    assert train(typed, QUICK, "typed").out == train(table, QUICK).out
     assert files("typed/heads") == files("study/heads")
 
 

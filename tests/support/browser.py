@@ -8,6 +8,14 @@ from playwright.sync_api import sync_playwright
 LAPTOP = {"viewport": {"width": 1280, "height": 720}}
 PHONE = {"viewport": {"width": 360, "height": 640}, "has_touch": True, "is_mobile": True}
 
+FLAGS = [
+    "--disable-gpu",
+    "--host-resolver-rules=MAP * ~NOTFOUND",
+    # An address bar that nobody sees, and a new frame for each visit, take a third of the CPU.
+    # This list replaces Playwright's, which has PaintHolding so that no early click is dropped.
+    "--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup,RenderDocument,PaintHolding",
+]
+
 
 class Browser:
     """Calling it opens a file. `troubles` gathers what a page logs, shows or asks for.
@@ -46,8 +54,7 @@ class Browser:
     def running(self):
         with sync_playwright() as playwright:
             self._loop = asyncio.get_running_loop()
-            flags = ["--disable-gpu"]
-            self._launched = playwright.chromium.launch(executable_path=self._chromium, args=flags)
+            self._launched = playwright.chromium.launch(executable_path=self._chromium, args=FLAGS)
             self.release()
             yield self
             asyncio._set_running_loop(self._loop)
