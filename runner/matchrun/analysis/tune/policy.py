@@ -14,6 +14,8 @@ from matchrun.analysis.tune.candidates import Candidates, Floats, Formula
 _STEPS = (1 / 4, 1 / 2, 0.7, 0.87, 1.15, 1.4, 2, 4)
 """The factors by which the search tries to change a weight."""
 _MOST_MOVES = 20
+_LEAST_GAIN = 0.2
+"""Of a move, in cases."""
 _MOST_SEARCHED = 1000
 """The search takes a sample of a larger set. All else is fitted on every case."""
 _PRIOR_LOGITS = 3
@@ -115,7 +117,7 @@ def _climbed(candidates: Candidates, start: Formula, today: Formula, top_k: int)
         formulas = filter(None, (_on_the_scale(best.weights * m, today, parts) for m in moves))
         tried = [_best_cut(sample, formula, top_k) for formula in formulas]
         merit, cut = max(tried, key=lambda each: each[0], default=(reached, None))
-        if cut is None or merit <= reached + 1e-6:
+        if cut is None or merit <= reached + _LEAST_GAIN:
             break
         reached, best = merit, cut.formula
     return best
