@@ -1,5 +1,6 @@
 """`run`, `cases check` and `explain` on a corpus."""
 
+import asyncio
 import json
 import shutil
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.builders import case, read, write
+from tests.support.commands import finish, wait_until
 from tests.support.indexing import IndexingService
 from tests.support.repository import GitRepository
 from tests.support.service import error
@@ -175,14 +177,36 @@ def stop_at(site, title):
     site.service.fault, site.service.calls = None, []
 
 
-def test_a_resume_carries_no_miss_from_before_a_mending(site):
+def kill_at(site, title):
+    service = site.service
+    service.fault = lambda call, _: title in str(call.applications) and asyncio.Event().wait()
+    service.calls = []
+    process = site.matchrun.start("run", "--concurrency", 1)
+    wait_until(lambda: title in service.asked_titles)
+    process.kill()
+    finish(process)
+    service.fault = None
+
+
+@pytest.mark.parametrize("ending", ["stopped", "killed"])
+def test_a_resume_carries_no_miss_from_before_a_mending(site, ending):
     site.use_cases(*site.hashes)
     site.load()
     site.accept()
     site.service.lose("cache search results")
-    stop_at(site, "paint it")
+    (stop_at if ending == "stopped" else kill_at)(site, "paint it")
     assert "1 sent now" in site.load("--recheck").out
     assert site.gate("--resume").code == 0
+
+
+def test_a_stopped_run_keeps_no_miss_that_a_filter_could_judge(watched, matchrun):
+    matchrun("run", "--label", "before")
+    watched.service.lose("cache search results")
+    stop_at(watched, "paint it")
+    judge = ("diff", "--fail-on-regression", "--case")
+    after = max(Path("results").glob("*/*.jsonl"))
+    codes = [matchrun(*judge, name, "before", after).code for name in list(watched.hashes)[:2]]
+    assert codes == [0, 3]
 
 
 def test_a_carried_answer_does_not_show_that_its_commit_is_still_there(site):
@@ -198,11 +222,15 @@ def test_a_carried_answer_does_not_show_that_its_commit_is_still_there(site):
     assert (result.code, "has lost commits" in result.err) == (3, True)
 
 
-def test_a_resume_on_a_corpus_carries_the_answers_that_lack_nothing(site):
-    site.use_cases(*site.hashes)
+@pytest.mark.parametrize(("has_baseline", "carried"), [(False, 1), (True, 2)])
+def test_a_resume_on_a_corpus_carries_the_answers_that_lack_nothing(site, has_baseline, carried):
+    miss = case("tidy imports again", expected_commit_hashes=site.hashes["add login form"])
+    site.use_cases(*site.hashes, more=[miss, case("last", should_match=False)])
     site.load()
-    stop_at(site, "paint it")
-    assert site.matchrun("run", "--resume", "--json").json["carried"]["answers"] == 1
+    if has_baseline:
+        site.accept()
+    stop_at(site, "last")
+    assert site.matchrun("run", "--resume", "--json").json["carried"]["answers"] == carried
 
 
 def test_a_loss_that_only_makes_room_for_another_commit_gives_no_verdict(site):

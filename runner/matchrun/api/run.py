@@ -19,7 +19,7 @@ from matchrun.gate.baseline import read_baseline
 from matchrun.gate.bounds import Gating
 from matchrun.gate.gates import against_baseline, apply_gates, diff_from
 from matchrun.gate.verdict import Verdict
-from matchrun.matchers.base import Matcher, OnProgress
+from matchrun.matchers.base import Matcher, OnProgress, Session
 from matchrun.matchers.calls import CallThreads, MatchFunction
 from matchrun.matchers.function import FunctionMatcher
 from matchrun.options import Asking, Filter, OnCorpus, Place, Scoring, ThisRun
@@ -207,7 +207,7 @@ async def _fill(
 ) -> str | None:
     """Returns why the asking ended early, if it did."""
     options = writer.header.options
-    is_in_doubt = bool(options["corpus"])
+    in_doubt: Session | None = None
 
     def store(case: Case, repeat: int, answer: Answer) -> None:
         writer.add(case, repeat, answer)
@@ -216,16 +216,19 @@ async def _fill(
 
     try:
         async with asking as workers:
+            in_doubt = workers.session if options["corpus"] else None
             if resumed:
                 await carry_over(resumed, workers, writer, store)
             jobs = workers.jobs(writer.cases, options["repeat"])
             due = (job for job in jobs if not writer.answer(job.meeting.wanted[0], job.repeat))
             await workers.ask(due, store)
             await workers.session.vouch(writer.run())
-            is_in_doubt = False
+            in_doubt = None
     except StopRunError as error:
         # Answers from what may be part of a corpus would be judged, and could be accepted.
-        if is_in_doubt and not any(case.is_gated for case, _ in writer.unanswered()):
+        if in_doubt and any(case.is_gated for case, _ in writer.unanswered()):
+            writer.drop_unless(in_doubt.is_sound)
+        elif in_doubt:  # Even sound ones would make a verdict.
             writer.start_over(writer.header)
         unanswered = list(writer.unanswered())
         for case, repeat in unanswered:

@@ -128,7 +128,7 @@ def _answers_that_may_stand(
                 and case.application_id == asked.application_id
                 and line.meeting == meeting.digest()
                 and abs(writer.header.started_at - line.at) < MAX_AGE
-                and workers.session.can_carry(case, answer)
+                and workers.session.is_sound(case, answer)
             ):
                 kept[case.case_id, line.repeat] = answer
     return kept, held

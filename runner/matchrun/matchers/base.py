@@ -41,8 +41,8 @@ class Session(ABC):
     async def ask(self, queries: Sequence[Query], repeat: int, attempts: Attempts) -> list[Answer]:
         """An answer with its whole response for each query. Raises `AskError`."""
 
-    def can_carry(self, case: Case, answer: Answer) -> bool:
-        """Whether an earlier run's answer may stand, though `vouch` cannot check it any more."""
+    def is_sound(self, case: Case, answer: Answer) -> bool:
+        """Whether an answer may stand without `vouch`, as in a run that stops or is resumed."""
         return True
 
     async def vouch(self, run: Run) -> None:  # noqa: B027

@@ -1,7 +1,7 @@
 """Writing a snapshot as answers arrive."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from msgspec import structs
@@ -33,6 +33,19 @@ class SnapshotWriter:
         self._answers.clear()
         self._file.close()
         self._begin(header)
+
+    def drop_unless(self, is_sound: Callable[[Case, Answer], bool]) -> None:
+        """Rewrites the file without the other answers. Errors stay."""
+        kept = []
+        with self._whole_path.open("rb") as file:
+            for (position, repeat), answer in self._answers.items():
+                if answer.error is not None or is_sound(self.cases[position], answer):
+                    file.seek(answer.offset)
+                    kept.append(((position, repeat), answer, file.readline()))
+        self.start_over(self.header)
+        for key, answer, line in kept:
+            self._answers[key] = structs.replace(answer, offset=self._size)
+            self._append(line)
 
     def __enter__(self) -> "SnapshotWriter":
         return self

@@ -125,12 +125,12 @@ class _Checked(InDisguise):
                 if called and not await self._roll.holds_any(called):
                     raise self._no_verdict("the service does not hold all of the corpus")
 
-    def can_carry(self, case: Case, answer: Answer) -> bool:
-        """Not one that a lost commit could explain, since that may have been mended unseen."""
+    def is_sound(self, case: Case, answer: Answer) -> bool:
+        """Not if a lost commit could explain it. An empty list is all that a wiped index gives."""
         found, expected = _by_hash(answer.recommendations), case.expected_commit_hashes
-        accepted = _by_hash(self._accepted.get(case.case_id, answer.recommendations))
-        is_whole = bool(expected) and all(commit in CommitSet(found) for commit in expected)
-        return is_whole and found.keys() == accepted.keys()
+        if self._is_accepted(case):
+            return bool(found) and found.keys() == _by_hash(self._accepted[case.case_id]).keys()
+        return bool(expected) and all(commit in CommitSet(found) for commit in expected)
 
     async def vouch(self, run: Run) -> None:
         roll = self._roll
@@ -212,12 +212,16 @@ class _Checked(InDisguise):
         return bool(pairs)
 
     def _pairs(self, run: Run) -> Iterator[tuple[Case, _Confidences, _Confidences]]:
-        """Each case that the baseline has in the same words, with its old and its new list."""
+        """Each accepted case, with its old and its new list."""
         answered = _listed(run)
         for case in run.cases:
-            is_alike = self._digests.get(case.case_id) == case.question().digest()
-            if is_alike and case.case_id in answered and case.case_id in self._accepted:
+            if case.case_id in answered and self._is_accepted(case):
                 yield case, _by_hash(self._accepted[case.case_id]), _by_hash(answered[case.case_id])
+
+    def _is_accepted(self, case: Case) -> bool:
+        """Whether the baseline has an answer to it, in the same words."""
+        is_alike = self._digests.get(case.case_id) == case.question().digest()
+        return is_alike and case.case_id in self._accepted
 
     def _no_verdict(self, why: str, flag: str = "") -> NextStepError:
         return NextStepError(f"{why}; mend it with `{self._command}{flag}`")
