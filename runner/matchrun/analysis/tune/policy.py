@@ -135,7 +135,7 @@ def _regressed(candidates: Candidates, today: Formula) -> Formula | None:
         return None
     terms = np.dstack([candidates.parts @ today.weights, candidates.parts])
     spans = np.ptp(terms[candidates.scored], axis=0)
-    priors = np.array([10 * _PRIOR_LOGITS] + [_PRIOR_LOGITS] * len(today.weights))
+    priors = np.array([10 * _PRIOR_LOGITS] + [_PRIOR_LOGITS] * len(today.weights), float)
     spans[spans == 0] = np.inf
     slopes = _conditional_logit(terms[is_mixed] / spans, candidates.where(is_mixed), priors) / spans
     parts = candidates.parts[candidates.scored]
