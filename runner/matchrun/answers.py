@@ -70,6 +70,8 @@ class Answer(Struct, frozen=True, gc=False):
     """Digests of the prompts by which a started service was indexed, and of Gemini's answers."""
     crash: int = 0
     """The spell of the service's own HTTP 500s that hit it last, from 1. It is 0 if none did."""
+    crowded_out: bool = False
+    """Whether a wider search brought back an accepted commit that this list lacks."""
     shape: Shape | None = None
     """None where only hashes and confidences were stored, or are needed."""
     latency_ms: float | None = None

@@ -68,8 +68,14 @@ class Doubt(NamedTuple):
 
 def _index_may_have_changed(diff: Diff, moved: Pairs) -> bool:
     # A list in quarantine may show a new commit, though it is never held against the matcher.
-    grown = (c.pair for c in diff.changes if c.is_comparable and c.pair and c.arrivals)
+    grown = (c.pair for c in diff.changes if c.is_comparable and c.pair and _shows_growth(c))
     return _another_index_would_do(diff, moved) and any(_scored_alike(diff, grown))
+
+
+def _shows_growth(change: Change) -> bool:
+    # Where the repeats differ, a commit that came back is no sign of a wider pool.
+    new = change.new
+    return bool(change.arrivals or (new and new.answer.crowded_out and not new.unstable))
 
 
 def _a_filter_may_hide_new_commits(diff: Diff, moved: Pairs) -> bool:

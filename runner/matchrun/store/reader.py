@@ -140,6 +140,7 @@ def _answer(line: AnswerLine, offset: int) -> Answer:
         meeting=line.meeting,
         summaries=line.summaries,
         crash=line.crash,
+        crowded_out=line.crowded_out,
         latency_ms=line.latency_ms,
         offset=offset,
         carried_from=line.at if line.carried else None,

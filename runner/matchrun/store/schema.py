@@ -28,6 +28,7 @@ class AnswerLine(Struct, omit_defaults=True, kw_only=True):
     summaries: tuple[str, str] | None = None
     attempts: Annotated[int, Meta(ge=0)]
     crash: Annotated[int, Meta(ge=0)] = 0
+    crowded_out: bool = False
     latency_ms: float | None
     error: str | None
     application: Annotated[int, Meta(ge=0)] | None

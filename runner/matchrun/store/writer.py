@@ -77,6 +77,7 @@ class SnapshotWriter:
             summaries=answer.summaries,
             attempts=answer.attempts,
             crash=answer.crash,
+            crowded_out=answer.crowded_out,
             latency_ms=answer.latency_ms,
             error=answer.error,
             application=answer.application,

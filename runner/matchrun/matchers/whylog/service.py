@@ -17,6 +17,7 @@ from matchrun.matchers.failures import AskError, FatalError, TransientError
 from matchrun.matchers.retrying import Attempts
 from matchrun.matchers.whylog.building import match_response
 from matchrun.matchers.whylog.connection import Address, Connection
+from matchrun.matchers.whylog.crowding import Crowding
 from matchrun.matchers.whylog.requests import MATCH_PATH, MAX_TOP_K, inline_request, match_request
 from matchrun.matchers.whylog.responses import (
     AmbiguousError,
@@ -104,6 +105,7 @@ class _Matching(Session):
         self.retrier, self.transport = setup.retrier, Transport(connection, setup.retrier)
         # An application with the id of one case answers no other.
         self._taken_ids = frozenset(case.application_id for case in setup.cases)
+        self._crowding = Crowding(setup.accepted)
 
     async def close(self) -> None:
         await self.transport.close()
@@ -192,7 +194,7 @@ class WhyLogSession(_Matching):
             written_earlier = holding is not None
             holding = holding or await self._scratch.store(queries)
             try:
-                return await self._post(match_request(holding, queries[0]), queries)
+                return await self._crowding.checked(partial(self._match, holding), queries)
             except _MissingApplicationError:
                 self._scratch.give_back(holding)
                 holding = None
@@ -205,6 +207,9 @@ class WhyLogSession(_Matching):
         finally:
             if holding:
                 self._scratch.give_back(holding)
+
+    async def _match(self, meeting_id: str, queries: Sequence[Query]) -> list[Answer]:
+        return await self._post(match_request(meeting_id, queries[0]), queries)
 
     async def _post(self, request: JsonObject, queries: Sequence[Query]) -> list[Answer]:
         body, latency_ms = await self.transport.post(MATCH_PATH, request)
@@ -221,8 +226,13 @@ class _StoredMeeting(_Matching):
         self._one_at_a_time = asyncio.Lock()
 
     async def ask(self, queries: Sequence[Query], repeat: int, attempts: Attempts) -> list[Answer]:
+        return await self._crowding.checked(partial(self._look_up, repeat, attempts), queries)
+
+    async def _look_up(
+        self, repeat: int, attempts: Attempts, queries: Sequence[Query]
+    ) -> list[Answer]:
         (query,) = queries
-        request = repeat, query.repository_ids
+        request = repeat, query.repository_ids, query.top_k
         async with self._one_at_a_time:
             if request not in self._matched:
                 try:
