@@ -72,6 +72,8 @@ study: $(VENV)/.has-core ## Run the cost study on three installed Python package
 	$(MATCHRUN) study train --observations $$out.csv --out $$out; \
 	$(BIN)/matchrun study verify $$out >&2
 
+# Without bytecode, every worker would rewrite the assertions of every test and plugin.
+test: export PYTHONDONTWRITEBYTECODE :=
 test: $(VENV)/.has-dev ## Run the tests
 	@$(WITH_ARGS) $(BIN)/pytest -n auto --dist worksteal
 

@@ -32,10 +32,11 @@ def warm_venv():
     command.write_text(f"#!{sys.executable} -IS\n{(HERE / 'client.py').read_text()}")
     command.chmod(0o755)
 
+    ours = {name: value for name, value in os.environ.items() if not name.startswith("MATCHRUN_")}
     with socket.create_server(f"{command}.socket", family=socket.AF_UNIX) as listener:
         server = subprocess.Popen(
             [sys.executable, "-P", HERE / "server.py", str(listener.fileno())],
-            env=os.environ | {"PYTHONPATH": str(ROOT / "runner")},
+            env=ours | {"PYTHONPATH": str(ROOT / "runner")},
             cwd=venv,
             stdin=subprocess.PIPE,  # It ends when this closes, so also if pytest is killed.
             pass_fds=[listener.fileno()],
