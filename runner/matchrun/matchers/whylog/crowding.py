@@ -18,11 +18,11 @@ Match = Callable[[Sequence[Query]], Awaitable[list[Answer]]]
 
 class Crowding:
     def __init__(self, accepted: Run | None) -> None:
-        self._accepted = accepted and {
-            (case.application_title, case.application_id): answer
-            for case in accepted.cases
-            for answer in accepted.answers[case.case_id]
-        }
+        self._accepted: dict[tuple[str, int | None], Sequence[Answer]] = {}
+        if accepted:  # By the question, so that a renamed case is followed.
+            for case in accepted.cases:
+                key = case.application_title, case.application_id
+                self._accepted[key] = accepted.answers[case.case_id]
 
     async def checked(self, match: Match, queries: Sequence[Query]) -> list[Answer]:
         """Matches again with the widest pool if a list has only shrunk, and marks what returns."""
@@ -38,10 +38,10 @@ class Crowding:
 
     def _missing(self, query: Query, answer: Answer) -> list[str]:
         """A commit that came in is evidence enough of another index."""
-        old = self._accepted and self._accepted.get((query.title, query.application_id))
+        old = self._accepted.get((query.title, query.application_id))
         if not old or query.top_k == MAX_TOP_K:
             return []
-        before, now = _commits(old), _commits(answer)
+        before, now = _commits(old[0]), _commits(answer)
         has_only_shrunk = len(now) < len(before) and all(commit in before for commit in now)
         return [commit for commit in before if commit not in now] if has_only_shrunk else []
 
