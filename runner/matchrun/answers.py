@@ -71,7 +71,7 @@ class Answer(Struct, frozen=True, gc=False):
     crash: int = 0
     """The spell of the service's own HTTP 500s that hit it last, from 1. It is 0 if none did."""
     crowded_out: bool = False
-    """Whether a wider search brought back an accepted commit that this list lacks."""
+    """Whether a wider search brought back a right commit that this list has lost."""
     shape: Shape | None = None
     """None where only hashes and confidences were stored, or are needed."""
     latency_ms: float | None = None

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.builders import case
+from tests.support.builders import case, commit
 
 
 def matches(staging):
@@ -38,6 +38,20 @@ def test_a_commit_that_a_wider_pool_brings_back_is_not_held_against_the_matcher(
     )
     assert (matches(staging), staging.service.asked_titles.count("c")) == (asked, not flags)
     assert matchrun("diff", "before", "after", "--fail-on-regression").code == 2
+
+
+def test_a_diff_of_two_runs_needs_no_baseline_to_see_it(staging, matchrun):
+    staging.run()
+    crowd_out(staging, "c")
+    assert staging.run("--json").json["verdict"] == "undecided"
+    assert matchrun("diff", "--fail-on-regression").code == 2
+
+
+def test_a_wrong_commit_that_leaves_is_not_looked_for(staging):
+    staging.service.commits["c"].append(commit("junk"))
+    staging.start_baseline()
+    staging.mend("c")
+    assert (staging.gate().code, set(matches(staging))) == (0, {5})
 
 
 def test_a_renamed_case_is_followed(staging):

@@ -82,7 +82,7 @@ def _default_runs(
         if new.complete or (selection and new.closing and new.header.selection == selection):
             break
         passed_over.append(new)
-    old = next(best_to_compare_with(new, entries), None)
+    old = next(best_to_compare_with(new.header, entries), None)
     if old is None or not old.complete:
         raise InputError(f"{folder.path} holds fewer than two complete runs; name two to compare")
     if gated and (gaps := [run.name for run in passed_over if not run.header.selection]):

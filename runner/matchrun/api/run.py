@@ -103,15 +103,15 @@ async def run(
         accepted = read_baseline(baseline_file or folder.baseline_file)
         resumed = resumable_run(folder, header) if chosen["resume"] else None
         side = accepted.side if accepted else None
+        earlier = named or previous_run(folder, header, selected)
         asking = workers_for(
-            matcher, every_case, chosen["top_k"], chosen, folder.scratch_file, side
+            matcher, every_case, chosen["top_k"], chosen, folder.scratch_file, side, earlier
         )
         with SnapshotWriter(folder.next_run_file(), header, selected) as writer:
             log.info("run started", run=writer.path.stem, target=folder.name, cases=len(selected))
             stopped = await _fill(writer, asking, resumed, on_progress)
             snapshot, options = writer.run(), only(Scoring, chosen)
             outcomes = judge_all(snapshot.cases, snapshot.answers, options)
-            earlier = named or previous_run(folder, snapshot)
             since = diff_from(accepted, snapshot, chosen["max_drop"])
             broken = since.gated_ids(Kind.REGRESSED) if since else []
             is_gated = chosen["fail_on_regression"]

@@ -105,10 +105,11 @@ async def workers_for(
     limits: Asking,
     scratch_file: Path | None,
     accepted: Run | None = None,
+    earlier: Run | None = None,
 ) -> AsyncIterator[Workers]:
     """Workers that have until the deadline. Raises `StopRunError` if the asking ends early."""
     retrier = Retrier(limits, matcher.redact)
-    workers = Workers(matcher, Setup(retrier, every_case, scratch_file, accepted), top_k)
+    workers = Workers(matcher, Setup(retrier, every_case, scratch_file, accepted, earlier), top_k)
     async with ending(workers.session, retrier):
         await workers.session.open()
         yield workers

@@ -40,6 +40,7 @@ class Role(StrEnum):
 
 # Scoring uses these millions of times, and reaching a member through its enum is slow.
 EXPECTED, ACCEPTED, DISTRACTOR, WRONG, UNLABELLED, REPEATED = Role
+RIGHT = (EXPECTED, ACCEPTED)
 LABEL_KEYS = {role: f"{role}_commit_hashes" for role in (EXPECTED, ACCEPTED, DISTRACTOR, WRONG)}
 
 

@@ -26,6 +26,8 @@ class Setup(NamedTuple):
     """Where to record what a killed run would leave behind in the service."""
     accepted: Run | None = None
     """The baseline's answers."""
+    earlier: Run | None = None
+    """The run that this one's diff will start from."""
 
 
 class Session(ABC):

@@ -8,13 +8,11 @@ from functools import cached_property, lru_cache
 from msgspec import Struct, structs
 
 from matchrun.answers import Answer, Recommendation
-from matchrun.cases.case import ACCEPTED, EXPECTED, REPEATED, UNLABELLED, Case, Role
+from matchrun.cases.case import EXPECTED, REPEATED, RIGHT, UNLABELLED, Case, Role
 from matchrun.options import Scoring, one_point
 from matchrun.plumbing.hashes import MIN_HASH_DIGITS, CommitSet, same_commit
 from matchrun.plumbing.text import counted, some_of
 from matchrun.runs import Answers
-
-RIGHT = (EXPECTED, ACCEPTED)
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,29 +5,29 @@ from collections.abc import Iterable, Iterator, Sequence
 from matchrun.answers import Answer
 from matchrun.cases.case import Case
 from matchrun.plumbing.errors import InputError
-from matchrun.runs import Run
+from matchrun.runs import Header, Run
 from matchrun.scoring.outcomes import Outcome, judge_all
 from matchrun.store.folder import TargetFolder, log_damage
 from matchrun.store.reader import read_answers, read_run
 from matchrun.store.schema import Snapshot
 
 
-def best_to_compare_with(run: Snapshot, earlier: Iterable[Snapshot]) -> Iterator[Snapshot]:
+def best_to_compare_with(run: Header, earlier: Iterable[Snapshot]) -> Iterator[Snapshot]:
     """The complete runs that are like `run`, then other complete ones, then any with answers."""
     others = []
     for entry in earlier:
-        if entry.complete and entry.header.is_like(run.header):
+        if entry.complete and entry.header.is_like(run):
             yield entry
         elif entry.closing and (scores := entry.closing.scores()).error_cases < scores.total_cases:
             others.append(entry)
     yield from sorted(others, key=lambda entry: not entry.complete)
 
 
-def previous_run(folder: TargetFolder, run: Run) -> Run | None:
-    earlier = folder.snapshots(log_damage, before=run.path.stem)
-    for entry in best_to_compare_with(Snapshot(run.path, run.require_header(), None), earlier):
+def previous_run(folder: TargetFolder, header: Header, cases: Sequence[Case]) -> Run | None:
+    """For a run that is about to start."""
+    for entry in best_to_compare_with(header, folder.snapshots(log_damage)):
         try:
-            return read_run(entry.path, run.cases)
+            return read_run(entry.path, cases)
         except InputError as error:
             log_damage(error)
     return None

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from matchrun.answers import Breakdown
-from matchrun.cases.case import EXPECTED
+from matchrun.cases.case import EXPECTED, RIGHT
 from matchrun.plumbing.errors import InputError
-from matchrun.scoring.outcomes import RIGHT, Outcome, roles_in
+from matchrun.scoring.outcomes import Outcome, roles_in
 from matchrun.scoring.statistics import SEED
 
 Floats = NDArray[np.float64]

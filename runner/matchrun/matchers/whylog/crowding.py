@@ -9,23 +9,24 @@ from collections.abc import Awaitable, Callable, Sequence
 from msgspec import structs
 
 from matchrun.answers import Answer, Query
+from matchrun.cases.case import RIGHT, Case
 from matchrun.matchers.whylog.requests import MAX_TOP_K
 from matchrun.plumbing.hashes import CommitSet
+from matchrun.plumbing.text import normalise
 from matchrun.runs import Run
 
 Match = Callable[[Sequence[Query]], Awaitable[list[Answer]]]
 
 
 class Crowding:
-    def __init__(self, accepted: Run | None) -> None:
-        self._accepted: dict[tuple[str, int | None], Sequence[Answer]] = {}
-        if accepted:  # By the question, so that a renamed case is followed.
-            for case in accepted.cases:
-                key = case.application_title, case.application_id
-                self._accepted[key] = accepted.answers[case.case_id]
+    """`past` has the runs that this one will be compared with."""
+
+    def __init__(self, cases: Sequence[Case], past: Sequence[Run]) -> None:
+        self._cases = {_key(case): case for case in cases} if past else {}
+        self._past = [{_key(case): run.answers[case.case_id] for case in run.cases} for run in past]
 
     async def checked(self, match: Match, queries: Sequence[Query]) -> list[Answer]:
-        """Matches again with the widest pool if a list has only shrunk, and marks what returns."""
+        """If a list has lost a commit, matches with the widest pool to see whether it returns."""
         answers = await match(queries)
         missing = list(map(self._missing, queries, answers))
         if not any(missing):
@@ -37,14 +38,19 @@ class Crowding:
         ]
 
     def _missing(self, query: Query, answer: Answer) -> list[str]:
-        """A commit that came in is evidence enough of another index."""
-        old = self._accepted.get((query.title, query.application_id))
-        if not old or query.top_k == MAX_TOP_K:
-            return []
-        before, now = _commits(old[0]), _commits(answer)
-        has_only_shrunk = len(now) < len(before) and all(commit in before for commit in now)
-        return [commit for commit in before if commit not in now] if has_only_shrunk else []
+        """Only a right commit can be a loss, and one that came in is evidence enough."""
+        key, missing = (query.title, query.application_id), list[str]()
+        for old in (old for answers in self._past for old in answers.get(key, ())):
+            before, now = _commits(old, query.top_k), _commits(answer, query.top_k)
+            if query.top_k < MAX_TOP_K and all(commit in before for commit in now):
+                missing += [commit for commit in before if commit not in now]
+        return [commit for commit in missing if self._cases[key].role_of(commit) in RIGHT]
 
 
-def _commits(answer: Answer) -> CommitSet:
-    return CommitSet(commit.commit_hash for commit in answer.recommendations)
+def _key(case: Case) -> tuple[str, int | None]:
+    """As a query has it, so that a renamed case is followed."""
+    return normalise(case.application_title), case.application_id
+
+
+def _commits(answer: Answer, top_k: int = MAX_TOP_K) -> CommitSet:
+    return CommitSet(commit.commit_hash for commit in answer.recommendations[:top_k])

@@ -63,8 +63,8 @@ class InDisguise(WhyLogSession):
     """The service sees only aliases and spare ids, and the run only real hashes and ids."""
 
     def __init__(self, connection: Connection, matcher: CorpusMatcher, setup: Setup) -> None:
-        # Nothing joins a corpus, so no accepted commit is crowded out of it.
-        super().__init__(connection, matcher.protocol, setup._replace(accepted=None))
+        # Nothing joins a corpus, so no commit is crowded out of it.
+        super().__init__(connection, matcher.protocol, setup._replace(accepted=None, earlier=None))
         self._corpus = matcher.searched
 
     async def ask(self, queries: Sequence[Query], repeat: int, attempts: Attempts) -> list[Answer]:

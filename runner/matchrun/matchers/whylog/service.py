@@ -105,7 +105,7 @@ class _Matching(Session):
         self.retrier, self.transport = setup.retrier, Transport(connection, setup.retrier)
         # An application with the id of one case answers no other.
         self._taken_ids = frozenset(case.application_id for case in setup.cases)
-        self._crowding = Crowding(setup.accepted)
+        self._crowding = Crowding(setup.cases, [*filter(None, (setup.accepted, setup.earlier))])
 
     async def close(self) -> None:
         await self.transport.close()
